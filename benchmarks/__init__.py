@@ -1,0 +1,1 @@
+"""pairloom beside its peers."""
