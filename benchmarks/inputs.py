@@ -199,12 +199,19 @@ def _download_model(name: str, folder: Path) -> None:
 
 
 def _convert_sentencepiece(model: Path, path: Path) -> None:
-    from tokenizers import normalizers
+    from sentencepiece import SentencePieceProcessor
+    from tokenizers import models, normalizers
     from transformers import LlamaTokenizer
+    from transformers.convert_slow_tokenizer import generate_merges
 
     shutil.copy(model, path.with_name("tokenizer.model"))
     tokenizer = LlamaTokenizer.from_pretrained(path.parent).backend_tokenizer
-    # SentencePiece always prefixes a space, which Metaspace omits if the text starts with one.
+    # Left to itself transformers orders merges by id and drops the prefixed space before another
+    # space. SentencePiece goes by score, which differs for runs of spaces, and always prefixes.
+    original = SentencePieceProcessor(model_file=str(model))
+    vocab = {original.id_to_piece(index): index for index in range(len(original))}
+    merges = generate_merges(vocab, {piece: original.get_score(vocab[piece]) for piece in vocab})
+    tokenizer.model = models.BPE(vocab, merges, unk_token="<unk>", byte_fallback=True)
     steps = [normalizers.Prepend("▁"), normalizers.Replace(" ", "▁")]
     tokenizer.normalizer = normalizers.Sequence(steps)
     tokenizer.pre_tokenizer = tokenizer.post_processor = None
