@@ -1,0 +1,28 @@
+"""Progress bars on standard error."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+Advance = Callable[[int], object]
+
+
+def _has_viewer() -> bool:
+    return "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
+
+
+@contextmanager
+def progress_bar(
+    progress: bool | None, description: str, total: int | None, unit: str
+) -> Iterator[Advance | None]:
+    """Yield a function that advances a bar, or None if no bar is wanted.
+
+    With `progress=None` the bar shows on a terminal and in a notebook, and not in a pipe.
+    """
+    if not (_has_viewer() if progress is None else progress):
+        yield None
+        return
+    from tqdm.auto import tqdm
+
+    with tqdm(desc=description, total=total, unit=unit, unit_scale=True) as bar:
+        yield bar.update

@@ -1,0 +1,5 @@
+//! Texts and files as blocks of documents.
+
+mod feed;
+
+pub use feed::{Feed, Part};

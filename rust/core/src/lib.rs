@@ -1,0 +1,14 @@
+//! The core of pairloom, with no Python in it. Data flows one way:
+//! `corpus → pipeline (split) → words → (train | encode) → ids`.
+
+pub mod corpus;
+pub mod error;
+pub mod model;
+pub mod pipeline;
+pub mod split;
+mod text;
+mod watch;
+
+pub use error::{Error, Result};
+pub use text::Text;
+pub use watch::Watch;

@@ -1,0 +1,65 @@
+//! A tokenizer as plain data. Every file format and the trainer produce a [`Spec`].
+
+use super::{Id, Vocab};
+use crate::pipeline::Stages;
+
+#[derive(Clone, Default)]
+pub struct Spec {
+    /// How a text becomes words.
+    pub stages: Stages,
+    /// How a word becomes symbols, before any merge.
+    pub alphabet: Alphabet,
+    pub unknown: Unknown,
+    pub vocab: Vocab,
+    /// In rank order. The engine always merges the lowest-ranked pair present, leftmost first.
+    pub merges: Vec<Merge>,
+    /// A word that is an ordinary token is that token, whatever the merges would give.
+    pub ignore_merges: bool,
+    pub template: Template,
+    /// Decoding drops one space from the start of the text.
+    pub strip_leading_space: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Alphabet {
+    #[default]
+    Bytes,
+    /// With `byte_fallback`, a character that is no token becomes its bytes' fallback tokens.
+    Chars { byte_fallback: bool },
+}
+
+/// What becomes of a symbol that the vocabulary cannot spell.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Unknown {
+    #[default]
+    Error,
+    Skip,
+    /// With `fuse`, a run of such symbols in a word is one token.
+    Token {
+        id: Id,
+        fuse: bool,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Merge {
+    pub left: Id,
+    pub right: Id,
+    pub result: Id,
+}
+
+/// The tokens that `add_special_tokens` puts around a text.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Template {
+    pub before: Vec<Id>,
+    pub after: Vec<Id>,
+    /// The layout for two texts, each item with its type id. It is only kept for saving.
+    pub pair: Vec<(PairItem, u32)>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum PairItem {
+    First,
+    Second,
+    Token(Id),
+}

@@ -1,0 +1,47 @@
+//! Word boundaries. Every split is lossless: text that a pattern does not match is a word too.
+
+mod named;
+mod pattern;
+
+pub use named::Grammar;
+pub use pattern::Pattern;
+
+use crate::{Error, Result};
+
+#[derive(Clone)]
+pub enum Split {
+    Grammar(Grammar),
+    Regex(Pattern, Behavior),
+}
+
+/// Where a match puts boundaries, under the names that `tokenizer.json` uses.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Deserialize, serde::Serialize)]
+pub enum Behavior {
+    /// At both ends.
+    Isolated,
+    /// At its end only.
+    MergedWithPrevious,
+    /// At its start only.
+    MergedWithNext,
+    /// At both ends of a run of matches.
+    Contiguous,
+}
+
+impl Split {
+    /// The split that users call `name`; `"none"` is no split.
+    pub fn named(name: &str) -> Result<Option<Split>> {
+        match Grammar::NAMED.iter().find(|(known, _)| *known == name) {
+            Some(&(_, grammar)) => Ok(Some(Split::Grammar(grammar))),
+            None if name == "none" => Ok(None),
+            None => Err(Error::Argument(format!(
+                "unknown split {name:?}: use {}, none, or pairloom.Regex(pattern)",
+                Grammar::NAMED.map(|(known, _)| known).join(", ")
+            ))),
+        }
+    }
+
+    /// The split for a pattern in tiktoken's syntax.
+    pub fn from_pattern(source: &str) -> Result<Split> {
+        Ok(Split::Regex(Pattern::new(source)?, Behavior::Isolated))
+    }
+}

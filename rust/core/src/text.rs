@@ -1,0 +1,112 @@
+//! Text in the form its owner stores it, so that conversion to UTF-8 happens in small blocks on
+//! the worker threads.
+
+use std::ops::Range;
+
+use encoding_rs::mem;
+
+#[derive(Clone, Copy, Debug)]
+pub enum Text<'a> {
+    Utf8(&'a str),
+    /// UTF-8 that may be broken in places.
+    Bytes(&'a [u8]),
+    Latin1(&'a [u8]),
+    /// Code points below 0x10000. Here and in `Ucs4`, a pair of surrogates counts as the character
+    /// it spells and a lone one as U+FFFD, as in tiktoken.
+    Ucs2(&'a [u16]),
+    Ucs4(&'a [u32]),
+}
+
+impl<'a> Text<'a> {
+    /// The length in stored units, which all positions in a `Text` count.
+    pub fn len(self) -> usize {
+        match self {
+            Text::Utf8(text) => text.len(),
+            Text::Bytes(units) | Text::Latin1(units) => units.len(),
+            Text::Ucs2(units) => units.len(),
+            Text::Ucs4(units) => units.len(),
+        }
+    }
+
+    pub fn is_empty(self) -> bool {
+        self.len() == 0
+    }
+
+    pub fn slice(self, range: Range<usize>) -> Text<'a> {
+        match self {
+            Text::Utf8(text) => Text::Utf8(&text[range]),
+            Text::Bytes(units) => Text::Bytes(&units[range]),
+            Text::Latin1(units) => Text::Latin1(&units[range]),
+            Text::Ucs2(units) => Text::Ucs2(&units[range]),
+            Text::Ucs4(units) => Text::Ucs4(&units[range]),
+        }
+    }
+
+    /// The characters on both sides of position `at`, if it lies between two well-formed ones.
+    pub fn chars_around(self, at: usize) -> Option<(char, char)> {
+        let before = at.checked_sub(1)?;
+        match self {
+            Text::Utf8(text) => {
+                let (left, right) = text.split_at_checked(at)?;
+                left.chars().next_back().zip(right.chars().next())
+            }
+            Text::Bytes(bytes) => {
+                let (left, right) = bytes.split_at_checked(at)?;
+                let left = left[at.saturating_sub(4)..].utf8_chunks().last()?;
+                let right = right[..right.len().min(4)].utf8_chunks().next()?;
+                let last = left.valid().chars().next_back().filter(|_| left.invalid().is_empty());
+                last.zip(right.valid().chars().next())
+            }
+            Text::Latin1(units) => {
+                Some((char::from(*units.get(before)?), char::from(*units.get(at)?)))
+            }
+            Text::Ucs2(units) => char::from_u32((*units.get(before)?).into())
+                .zip(char::from_u32((*units.get(at)?).into())),
+            Text::Ucs4(units) => {
+                char::from_u32(*units.get(before)?).zip(char::from_u32(*units.get(at)?))
+            }
+        }
+    }
+
+    /// The text as UTF-8, converted into `buffer` if need be. Only `Bytes` can come out broken.
+    pub fn to_utf8<'b>(self, buffer: &'b mut Vec<u8>) -> &'b [u8]
+    where
+        'a: 'b,
+    {
+        let mut room = |per_unit: usize| buffer.resize(buffer.len().max(self.len() * per_unit), 0);
+        let length = match self {
+            Text::Utf8(text) => return text.as_bytes(),
+            Text::Bytes(bytes) => return bytes,
+            Text::Latin1(units) => {
+                room(2);
+                mem::convert_latin1_to_utf8(units, buffer)
+            }
+            Text::Ucs2(units) => {
+                room(3);
+                mem::convert_utf16_to_utf8(units, buffer)
+            }
+            Text::Ucs4(units) => {
+                room(6);
+                mem::convert_utf16_to_utf8(&to_utf16(units), buffer)
+            }
+        };
+        &buffer[..length]
+    }
+}
+
+fn to_utf16(code_points: &[u32]) -> Vec<u16> {
+    let mut units = Vec::with_capacity(code_points.len() + 64);
+    for chunk in code_points.chunks(64) {
+        if chunk.iter().fold(0, |all, point| all | point) < 0x10000 {
+            units.extend(chunk.iter().map(|&point| point as u16));
+            continue;
+        }
+        for &point in chunk {
+            match char::from_u32(point) {
+                Some(c) => units.extend_from_slice(c.encode_utf16(&mut [0; 2])),
+                None => units.push(point as u16),
+            }
+        }
+    }
+    units
+}

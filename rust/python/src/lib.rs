@@ -1,0 +1,13 @@
+//! `pairloom._core`: conversions, the GIL and signals. The algorithms are in `pairloom-core`.
+
+mod calls;
+mod model;
+
+use pyo3::prelude::*;
+
+#[pymodule(gil_used = true)]
+fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add("__version__", env!("CARGO_PKG_VERSION"))?;
+    module.add_class::<model::Model>()?;
+    Ok(())
+}
