@@ -4,7 +4,9 @@
 pub mod corpus;
 pub mod error;
 pub mod model;
+pub mod parallel;
 pub mod pipeline;
+mod pool;
 pub mod split;
 mod text;
 mod watch;

@@ -1,10 +1,21 @@
 //! Word boundaries. Every split is lossless: text that a pattern does not match is a word too.
 
+mod bounds;
+mod category;
+mod classes;
+mod grammars;
 mod named;
 mod pattern;
+mod scan;
+mod splitter;
+#[cfg(test)]
+mod tests;
 
+pub use bounds::{Bounds, ones};
+pub use classes::Classes;
 pub use named::Grammar;
 pub use pattern::Pattern;
+pub use splitter::{PADDING, always_cut, classify_all};
 
 use crate::{Error, Result};
 

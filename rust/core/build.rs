@@ -1,0 +1,38 @@
+//! Writes the table of character categories that `src/split/category.rs` reads.
+
+use std::path::PathBuf;
+use std::{env, fs};
+
+use regex_syntax::hir::{Class, HirKind};
+
+/// A character's category is one plus its place here, or zero if it is in none.
+const CATEGORIES: [&str; 7] =
+    [r"[\p{Lu}\p{Lt}]", r"\p{Ll}", r"[\p{Lm}\p{Lo}]", r"\p{M}", r"\p{N}", r"\s", r"[\p{P}\p{S}]"];
+const ROW: usize = 64;
+
+fn main() {
+    let mut categories = vec![0u8; char::MAX as usize + 1];
+    for (category, pattern) in (1..).zip(CATEGORIES) {
+        let HirKind::Class(Class::Unicode(class)) =
+            regex_syntax::parse(pattern).unwrap().into_kind()
+        else {
+            unreachable!("{pattern} is a class");
+        };
+        for range in class.ranges() {
+            categories[range.start() as usize..=range.end() as usize].fill(category);
+        }
+    }
+    let mut rows: Vec<&[u8]> = Vec::new();
+    let mut row_numbers = Vec::new();
+    for row in categories.chunks(ROW) {
+        let number = rows.iter().position(|known| *known == row).unwrap_or_else(|| {
+            rows.push(row);
+            rows.len() - 1
+        });
+        row_numbers.extend((number as u16).to_le_bytes());
+    }
+    let folder = PathBuf::from(env::var_os("OUT_DIR").unwrap());
+    fs::write(folder.join("category_rows"), rows.concat()).unwrap();
+    fs::write(folder.join("category_row_numbers"), row_numbers).unwrap();
+    println!("cargo::rerun-if-changed=build.rs");
+}

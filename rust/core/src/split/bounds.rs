@@ -1,0 +1,81 @@
+//! Word boundaries as one bit a byte.
+
+use fearless_simd::{prelude::*, u32x8};
+
+/// Bit `i` is set if a word starts at byte `i`, or the text ends there.
+#[derive(Clone, Default)]
+pub struct Bounds {
+    pub(crate) blocks: Vec<u64>,
+}
+
+/// The places of the set bits of each byte value.
+static PLACES: [[u32; 8]; 256] = {
+    let mut table = [[0; 8]; 256];
+    let mut value = 0;
+    while value < 256 {
+        let (mut rest, mut count) = (value as u8, 0);
+        while rest != 0 {
+            table[value][count] = rest.trailing_zeros();
+            rest &= rest - 1;
+            count += 1;
+        }
+        value += 1;
+    }
+    table
+};
+
+impl Bounds {
+    /// Makes a text of `length` bytes one word. An empty block follows, for looking ahead.
+    pub fn reset(&mut self, length: usize) {
+        self.blocks.clear();
+        self.blocks.resize(length / 64 + 2, 0);
+        self.set(0);
+        self.set(length);
+    }
+
+    #[inline]
+    pub fn set(&mut self, at: usize) {
+        self.blocks[at / 64] |= 1 << (at % 64);
+    }
+
+    pub fn get(&self, at: usize) -> bool {
+        self.blocks[at / 64] >> (at % 64) & 1 == 1
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = usize> {
+        self.blocks
+            .iter()
+            .enumerate()
+            .flat_map(|(index, &bits)| ones(bits).map(move |at| index * 64 + at))
+    }
+
+    /// Writes the same as [`Bounds::iter`] gives to the start of `buffer`, without a branch a word.
+    #[inline(always)]
+    pub fn list<'a, S: Simd>(&self, simd: S, buffer: &'a mut Vec<u32>) -> &'a [u32] {
+        let total: usize = self.blocks.iter().map(|bits| bits.count_ones() as usize).sum();
+        buffer.resize(buffer.len().max(total + 64), 0);
+        let (mut count, mut base) = (0, u32x8::splat(simd, 0));
+        for bits in &self.blocks {
+            let room = &mut buffer[count..count + 64];
+            let mut used = 0;
+            for byte in bits.to_le_bytes() {
+                let places = u32x8::from_slice(simd, &PLACES[usize::from(byte)]) + base;
+                places.store_slice(&mut room[used..used + 8]);
+                used += byte.count_ones() as usize;
+                base += 8;
+            }
+            count += used;
+        }
+        &buffer[..total]
+    }
+}
+
+/// The places of the set bits, lowest first.
+#[inline(always)]
+pub fn ones(mut bits: u64) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let at = (bits != 0).then_some(bits.trailing_zeros() as usize)?;
+        bits &= bits - 1;
+        Some(at)
+    })
+}
