@@ -3,6 +3,7 @@
 
 pub mod corpus;
 pub mod error;
+pub mod formats;
 pub mod model;
 pub mod parallel;
 pub mod pipeline;

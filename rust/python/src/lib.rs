@@ -1,6 +1,7 @@
 //! `pairloom._core`: conversions, the GIL and signals. The algorithms are in `pairloom-core`.
 
 mod calls;
+mod formats;
 mod model;
 
 use pyo3::prelude::*;
@@ -9,5 +10,6 @@ use pyo3::prelude::*;
 fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     module.add_class::<model::Model>()?;
+    formats::register(module)?;
     Ok(())
 }

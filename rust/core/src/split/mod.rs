@@ -2,8 +2,11 @@
 
 mod bounds;
 mod category;
+mod char_set;
 mod classes;
+mod dialect;
 mod grammars;
+mod known;
 mod named;
 mod pattern;
 mod scan;
@@ -13,8 +16,10 @@ mod tests;
 
 pub use bounds::{Bounds, ones};
 pub use classes::Classes;
+pub use dialect::{Dialect, Respelling};
+pub use known::spelled_as_published;
 pub use named::Grammar;
-pub use pattern::Pattern;
+pub use pattern::{Pattern, covers_all_text};
 pub use splitter::{PADDING, always_cut, classify_all};
 
 use crate::{Error, Result};
@@ -53,6 +58,9 @@ impl Split {
 
     /// The split for a pattern in tiktoken's syntax.
     pub fn from_pattern(source: &str) -> Result<Split> {
-        Ok(Split::Regex(Pattern::new(source)?, Behavior::Isolated))
+        Ok(match known::grammar_of(source)? {
+            Some(grammar) => Split::Grammar(grammar),
+            None => Split::Regex(Pattern::new(source)?, Behavior::Isolated),
+        })
     }
 }

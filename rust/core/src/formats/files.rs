@@ -1,0 +1,71 @@
+//! Whole files in and out.
+
+use std::borrow::Cow;
+use std::fs::{self, File};
+use std::io::{Read, Write};
+use std::path::{Path, PathBuf};
+
+use crate::{Error, Result};
+
+const FILE_LIMIT: usize = 256 << 20;
+const SYMLINK_LIMIT: usize = 40;
+
+pub fn read(path: &Path) -> Result<Vec<u8>> {
+    let file = File::open(path).map_err(Error::io(path))?;
+    let too_large = || Error::past_limit(format!("the size of {}", path.display()), FILE_LIMIT);
+    let size = file.metadata().map_err(Error::io(path))?.len();
+    if size > FILE_LIMIT as u64 {
+        return Err(too_large());
+    }
+    let mut bytes = Vec::with_capacity(size as usize);
+    // A pipe or a device does not know its size.
+    file.take(FILE_LIMIT as u64 + 1).read_to_end(&mut bytes).map_err(Error::io(path))?;
+    if bytes.len() > FILE_LIMIT { Err(too_large()) } else { Ok(bytes) }
+}
+
+/// UTF-8, or what a byte order mark names.
+pub fn text(bytes: &[u8]) -> Result<Cow<'_, str>> {
+    match encoding_rs::UTF_8.decode(bytes) {
+        (text, _, false) => Ok(text),
+        (_, encoding, true) => {
+            Err(Error::Malformed(format!("the file is cut short or not {}", encoding.name())))
+        }
+    }
+}
+
+/// Replaces the file in one step, so that a crash or a full disk leaves the old one intact.
+/// It follows symlinks and keeps the old file's permissions.
+pub fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
+    replace(path, bytes).map_err(Error::io(path))
+}
+
+fn replace(path: &Path, bytes: &[u8]) -> std::io::Result<()> {
+    let old = fs::metadata(path).ok();
+    if old.as_ref().is_some_and(|old| !old.is_file()) {
+        // A pipe or a device is written to, not replaced; a folder gives its own error.
+        return fs::write(path, bytes);
+    }
+    let target = through_symlinks(path)?;
+    let folder = target.parent().unwrap_or(Path::new("."));
+    let create = |draft: &Path| File::create_new(draft);
+    let mut draft = tempfile::Builder::new().prefix(".pairloom-").make_in(folder, create)?;
+    if let Some(old) = old {
+        draft.as_file().set_permissions(old.permissions())?;
+    }
+    draft.as_file_mut().write_all(bytes)?;
+    draft.as_file().sync_all()?;
+    draft.persist(target)?;
+    Ok(())
+}
+
+/// Unlike `fs::canonicalize`, this follows a link to a file that does not exist yet.
+fn through_symlinks(path: &Path) -> std::io::Result<PathBuf> {
+    let mut path = path.to_owned();
+    for _ in 0..SYMLINK_LIMIT {
+        match fs::read_link(&path) {
+            Ok(target) => path = path.with_file_name("").join(target),
+            Err(_) => return Ok(path),
+        }
+    }
+    path.canonicalize()
+}

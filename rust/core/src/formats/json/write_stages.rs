@@ -1,0 +1,116 @@
+//! [`Stages`](crate::pipeline::Stages) as a file's normalizer, pre-tokenizer and decoder.
+
+use serde_json::json;
+
+use super::schema::*;
+use crate::formats::spelling::{METASPACE, Spelling, reads_metaspace, swapped};
+use crate::model::{Alphabet, Kind, Spec};
+use crate::pipeline::{Normalizer, PrefixSpace};
+use crate::split::{Behavior, Dialect, Grammar, Respelling, Split};
+use crate::{Error, Result};
+
+pub fn normalizer(spec: &Spec) -> Result<Vec<NormalizerStep>> {
+    let normalizers = &spec.stages.normalizers;
+    let turn = normalizers.iter().position(reads_metaspace);
+    let turn = turn.filter(|_| Spelling::of(spec) == Spelling::Metaspace).unwrap_or(usize::MAX);
+    let step = |(index, normalizer): (usize, &Normalizer)| {
+        let text = |text: &str| if index >= turn { swapped(text) } else { text.into() };
+        Ok(match normalizer {
+            Normalizer::Nfc => NormalizerStep::Nfc,
+            Normalizer::Nfd => NormalizerStep::Nfd,
+            Normalizer::Nfkc => NormalizerStep::Nfkc,
+            Normalizer::Nfkd => NormalizerStep::Nfkd,
+            Normalizer::Lowercase => NormalizerStep::Lowercase,
+            Normalizer::Prepend(prefix) if index + 1 == turn => {
+                NormalizerStep::Prepend { prepend: prefix.replace(' ', "▁") }
+            }
+            Normalizer::Prepend(prefix) => NormalizerStep::Prepend { prepend: text(prefix) },
+            Normalizer::Replace { from, to } => {
+                NormalizerStep::Replace { pattern: Needle::String(text(from)), content: text(to) }
+            }
+            Normalizer::ReplaceMatches { pattern, to } => NormalizerStep::Replace {
+                pattern: regex(pattern.source(), index >= turn)?,
+                content: text(to),
+            },
+            &Normalizer::Strip { left, right } => {
+                NormalizerStep::Strip { strip_left: left, strip_right: right }
+            }
+        })
+    };
+    normalizers.iter().enumerate().map(step).collect()
+}
+
+pub fn pre_tokenizer(spec: &Spec) -> Result<Vec<SplitStep>> {
+    let (stages, spelling) = (&spec.stages, Spelling::of(spec));
+    let mut splits = &stages.splits[..];
+    let (mut first, mut last) = (None, None);
+    if spelling == Spelling::StandIns {
+        let use_regex = matches!(splits, [.., Split::Grammar(Grammar::Gpt2)]);
+        splits = &splits[..splits.len() - usize::from(use_regex)];
+        let add_prefix_space = stages.prefix_space == PrefixSpace::Always && splits.is_empty();
+        last = Some(ByteLevel { add_prefix_space, use_regex, trim_offsets: true });
+    } else if stages.metaspace {
+        let split = matches!(splits, [Split::Grammar(Grammar::BeforeEachSpace), ..]);
+        splits = &splits[usize::from(split)..];
+        let prepend_scheme = Some(match stages.prefix_space {
+            PrefixSpace::Never => Prepend::Never,
+            PrefixSpace::First => Prepend::First,
+            PrefixSpace::Always => Prepend::Always,
+        });
+        let (replacement, split) = (METASPACE, Some(split));
+        first = Some(Metaspace { replacement, prepend_scheme, add_prefix_space: None, split });
+    }
+    let prefixes = first.is_some() || last.as_ref().is_some_and(|last| last.add_prefix_space);
+    if stages.prefix_space != PrefixSpace::Never && !prefixes {
+        let what = "saving a prefixed space together with a split other than GPT-2's";
+        return Err(Error::Unsupported(what.into()));
+    }
+    let mut steps = Vec::from_iter(first.map(SplitStep::Metaspace));
+    for split in splits {
+        steps.push(split_step(split, spelling == Spelling::Metaspace)?);
+    }
+    steps.extend(last.map(SplitStep::ByteLevel));
+    Ok(steps)
+}
+
+fn split_step(split: &Split, turned: bool) -> Result<SplitStep> {
+    let (pattern, behavior) = match split {
+        Split::Grammar(grammar) if !turned => {
+            (Needle::Regex(RegexSource::Oniguruma(grammar.pattern().into())), Behavior::Isolated)
+        }
+        Split::Grammar(grammar) => (regex(grammar.pattern(), turned)?, Behavior::Isolated),
+        Split::Regex(pattern, behavior) => (regex(pattern.source(), turned)?, *behavior),
+    };
+    Ok(SplitStep::Split { pattern, behavior: Some(json!(behavior)), invert: false })
+}
+
+/// Keeps the author's spelling if Oniguruma reads it in the same way.
+fn regex(source: &str, turned: bool) -> Result<Needle> {
+    let swap = turned.then_some((' ', METASPACE));
+    let portable = Respelling { swap, ..Respelling::default() }.apply(source)?;
+    let as_read = Respelling { from: Dialect::Oniguruma, ..Respelling::default() }.apply(source);
+    let same = as_read.is_ok_and(|as_read| as_read == portable);
+    Ok(Needle::Regex(RegexSource::Oniguruma(if same { source.into() } else { portable })))
+}
+
+pub fn decoder(spec: &Spec) -> Vec<DecoderStep> {
+    let spelling = Spelling::of(spec);
+    let mut steps = Vec::new();
+    if spelling == Spelling::Metaspace {
+        let pattern = Needle::String(METASPACE.into());
+        steps.push(DecoderStep::Replace { pattern, content: " ".into() });
+    }
+    if spec.alphabet == (Alphabet::Chars { byte_fallback: true })
+        || spec.vocab.iter().any(|(_, _, kind)| kind == Kind::ByteFallback)
+    {
+        steps.push(DecoderStep::ByteFallback);
+    }
+    steps.push(match spelling {
+        Spelling::StandIns => DecoderStep::ByteLevel(ByteLevel::default()),
+        _ => DecoderStep::Fuse,
+    });
+    if spec.strip_leading_space {
+        steps.push(DecoderStep::Strip { content: ' ', start: 1, stop: 0 });
+    }
+    steps
+}

@@ -1,0 +1,147 @@
+//! A part of a pattern that matches one character, and how both dialects can spell it.
+
+use regex_syntax::ParserBuilder;
+use regex_syntax::hir::{Class, ClassUnicode, ClassUnicodeRange, HirKind};
+
+use super::dialect::{Dialect, Refusal};
+
+pub struct CharSet {
+    ranges: ClassUnicode,
+    /// The author's spelling, if both dialects read it as `ranges`.
+    short: Option<String>,
+}
+
+impl CharSet {
+    pub fn parse(source: &str, dialect: Dialect, ignore_case: bool) -> Refusal<Self> {
+        let text = with_word_classes_spelled_out(source, dialect);
+        let mut ranges = ranges_of(&text, false)?;
+        let mut short = is_portable(&text).then(|| text.clone());
+        if ignore_case {
+            // Oniguruma folds some of these into several characters.
+            let folds_widely = |c: char| !c.is_ascii() && (c.is_alphabetic() || c < '\u{370}');
+            if dialect == Dialect::Oniguruma
+                && ranges.iter().any(|range| (range.start()..=range.end()).any(folds_widely))
+            {
+                return Err(format!("ignoring the case of {source}"));
+            }
+            let folded = ranges_of(&text, true)?;
+            short = short.filter(|_| folded == ranges);
+            ranges = folded;
+        }
+        Ok(CharSet { ranges, short })
+    }
+
+    pub fn swap(&mut self, a: char, b: char) {
+        let holds = |c| self.ranges.iter().any(|range| (range.start()..=range.end()).contains(&c));
+        if holds(a) != holds(b) {
+            let both = ClassUnicode::new([a, b].map(|c| ClassUnicodeRange::new(c, c)));
+            self.ranges.symmetric_difference(&both);
+            self.short = None;
+        }
+    }
+
+    pub fn spelling(self, explicit: bool) -> String {
+        match (self.ranges.ranges(), self.short) {
+            ([only], _) if only.start() == only.end() => escaped(only.start()),
+            (_, Some(short)) if !explicit => short,
+            ([], _) => r"[^\s\S]".into(),
+            (ranges, _) => {
+                let mut text = String::from("[");
+                for range in ranges {
+                    push_escaped(&mut text, range.start());
+                    if range.end() > range.start() {
+                        text.push('-');
+                        push_escaped(&mut text, range.end());
+                    }
+                }
+                text + "]"
+            }
+        }
+    }
+}
+
+pub fn escaped(c: char) -> String {
+    let mut text = String::new();
+    push_escaped(&mut text, c);
+    text
+}
+
+fn push_escaped(text: &mut String, c: char) {
+    match c {
+        '\n' | '\r' | '\t' => text.extend(c.escape_default()),
+        _ if c.is_control() => text.push_str(&format!(r"\x{{{:x}}}", c as u32)),
+        _ if regex_syntax::is_meta_character(c) => text.extend(['\\', c]),
+        _ => text.push(c),
+    }
+}
+
+/// The characters, escapes and `\p{..}` classes of a pattern, each with its position.
+pub fn lexemes(source: &str) -> impl Iterator<Item = (usize, &str)> {
+    let mut at = 0;
+    std::iter::from_fn(move || {
+        let rest = &source[at..];
+        let mut chars = rest.chars();
+        let length = match (chars.next()?, chars.next(), chars.next()) {
+            ('\\', Some('p' | 'P'), Some('{')) => rest.find('}').map_or(rest.len(), |end| end + 1),
+            ('\\', Some(c), _) => 1 + c.len_utf8(),
+            (c, ..) => c.len_utf8(),
+        };
+        at += length;
+        Some((at - length, &rest[..length]))
+    })
+}
+
+fn ranges_of(text: &str, ignore_case: bool) -> Refusal<ClassUnicode> {
+    let refusal = || format!("the class {text}");
+    let parsed = ParserBuilder::new().case_insensitive(ignore_case).build().parse(text);
+    match parsed.map_err(|_| refusal())?.into_kind() {
+        HirKind::Class(Class::Unicode(ranges)) => Ok(ranges),
+        HirKind::Class(Class::Bytes(bytes)) => bytes.to_unicode_class().ok_or_else(refusal),
+        HirKind::Literal(literal) => {
+            let text = String::from_utf8_lossy(&literal.0);
+            Ok(ClassUnicode::new(text.chars().map(|c| ClassUnicodeRange::new(c, c))))
+        }
+        _ => Err(refusal()),
+    }
+}
+
+/// The dialects agree on `\w` but for a few characters, and Oniguruma's is smaller inside brackets.
+fn with_word_classes_spelled_out(source: &str, dialect: Dialect) -> String {
+    let extra = match dialect {
+        Dialect::Tiktoken => r"\x{200c}\x{200d}",
+        Dialect::Oniguruma if source.starts_with('[') => "",
+        Dialect::Oniguruma => "²³¹¼½¾",
+    };
+    let word = |not| format!(r"[{not}\p{{Alphabetic}}\p{{M}}\p{{Nd}}\p{{Pc}}{extra}]");
+    let spelled = lexemes(source).map(|(_, lexeme)| match lexeme {
+        r"\w" => word(""),
+        r"\W" => word("^"),
+        _ => lexeme.into(),
+    });
+    spelled.collect()
+}
+
+fn is_portable(class: &str) -> bool {
+    const NAMES: [&str; 9] = [
+        "Alphabetic",
+        "Arabic",
+        "Cyrillic",
+        "Greek",
+        "Han",
+        "Hangul",
+        "Hiragana",
+        "Katakana",
+        "Latin",
+    ];
+    let plain = |(at, lexeme): (usize, &str)| match lexeme.as_bytes() {
+        [b'\\', b'p' | b'P', b'{', name @ .., b'}'] => {
+            matches!(name, [b'A'..=b'Z'] | [b'C' | b'L'..=b'P' | b'S' | b'Z', b'a'..=b'z'])
+                || NAMES.iter().any(|known| known.as_bytes() == name)
+        }
+        br"\x" => class[at + 2..].starts_with('{'),
+        [b'\\', c] => !c.is_ascii_alphanumeric() || b"dDsSnrtfv".contains(c),
+        _ => true,
+    };
+    !["[:", "--", "~~", "[]", "[^]", "]-"].iter().any(|odd| class.contains(odd))
+        && lexemes(class).all(plain)
+}

@@ -1,0 +1,213 @@
+//! tiktoken and `tokenizer.json` read the same pattern differently: `{1,3}+`, `^`, `$`, `\w` and
+//! more. Either dialect is parsed here and written in a spelling that means the same in both.
+
+use fancy_regex::internal::{FLAG_MULTI, FLAG_ONIGURUMA_MODE, FLAG_UNICODE};
+use fancy_regex::{Assertion, Expr, LookAround};
+
+use super::char_set::{self, CharSet, lexemes};
+use crate::error::quoted;
+use crate::{Error, Result};
+
+const PATTERN_LIMIT: usize = 1 << 20;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Dialect {
+    /// That of the fancy-regex crate, which is also the one of `pairloom.Regex`.
+    #[default]
+    Tiktoken,
+    Oniguruma,
+}
+
+/// How a pattern is read and written again.
+#[derive(Clone, Copy, Default)]
+pub struct Respelling {
+    pub from: Dialect,
+    /// Exchanges two characters wherever the pattern could match one of them.
+    pub swap: Option<(char, char)>,
+    /// Writes every class as its ranges, so that equal classes are spelled alike.
+    pub explicit: bool,
+}
+
+/// What a pattern holds that has no exact counterpart.
+pub(super) type Refusal<T> = std::result::Result<T, String>;
+
+impl Respelling {
+    pub fn apply(self, source: &str) -> Result<String> {
+        self.write(&self.parse(source)?).map_err(|what| refusal(what, source))
+    }
+
+    pub(super) fn parse(self, source: &str) -> Result<Expr> {
+        if source.len() > PATTERN_LIMIT {
+            return Err(Error::past_limit("the length of a pattern", PATTERN_LIMIT));
+        }
+        let flags = match self.from {
+            Dialect::Tiktoken => FLAG_UNICODE,
+            Dialect::Oniguruma => {
+                check_oniguruma(source).map_err(|what| refusal(what, source))?;
+                FLAG_UNICODE | FLAG_MULTI | FLAG_ONIGURUMA_MODE
+            }
+        };
+        let tree = Expr::parse_tree_with_flags(source, flags);
+        Ok(tree.map_err(|error| invalid(source, error))?.expr)
+    }
+
+    pub(super) fn write(self, expr: &Expr) -> Refusal<String> {
+        let text = match expr {
+            Expr::Empty => String::new(),
+            Expr::Any { newline: true, .. } => self.class(r"[\s\S]", false)?,
+            Expr::Any { crlf: false, .. } => self.class(r"[^\n]", false)?,
+            Expr::Delegate { inner, casei } => self.class(inner, *casei)?,
+            Expr::Literal { val, casei } => {
+                let each = val.chars().map(|c| self.class(&char_set::escaped(c), *casei));
+                each.collect::<Refusal<_>>()?
+            }
+            Expr::Assertion(assertion) => self.assertion(*assertion)?,
+            Expr::Concat(items) => {
+                self.check_folding(items)?;
+                let grouped = |item| self.grouped_unless(!is_choice(item), item);
+                items.iter().map(grouped).collect::<Refusal<_>>()?
+            }
+            Expr::Alt(items) => {
+                items.iter().map(|item| self.write(item)).collect::<Refusal<Vec<_>>>()?.join("|")
+            }
+            Expr::Group(inner) => self.write(inner)?,
+            Expr::AtomicGroup(inner) => format!("(?>{})", self.write(inner)?),
+            Expr::LookAround(inner, kind) => {
+                let opening = match kind {
+                    LookAround::LookAhead => "(?=",
+                    LookAround::LookAheadNeg => "(?!",
+                    LookAround::LookBehind => "(?<=",
+                    LookAround::LookBehindNeg => "(?<!",
+                };
+                format!("{opening}{})", self.write(inner)?)
+            }
+            Expr::Repeat { child, lo, hi, greedy } => {
+                let count = match (*lo, *hi) {
+                    (0, 1) => "?".into(),
+                    (0, usize::MAX) => "*".into(),
+                    (1, usize::MAX) => "+".into(),
+                    (lo, usize::MAX) => format!("{{{lo},}}"),
+                    (lo, hi) if lo == hi => format!("{{{lo}}}"),
+                    (lo, hi) if lo < hi => format!("{{{lo},{hi}}}"),
+                    _ => return Err("a repeat whose minimum is above its maximum".into()),
+                };
+                let lazy = if *greedy || lo == hi { "" } else { "?" };
+                self.grouped_unless(is_one_character(child), child)? + &count + lazy
+            }
+            _ => return Err("a back-reference, condition or other rare construct".into()),
+        };
+        if text.len() > 4 * PATTERN_LIMIT { Err("so many large classes".into()) } else { Ok(text) }
+    }
+
+    fn grouped_unless(self, bare: bool, expr: &Expr) -> Refusal<String> {
+        self.write(expr).map(|text| if bare { text } else { format!("(?:{text})") })
+    }
+
+    fn class(self, source: &str, ignore_case: bool) -> Refusal<String> {
+        let mut set = CharSet::parse(source, self.from, ignore_case)?;
+        if let Some((a, b)) = self.swap {
+            set.swap(a, b);
+        }
+        Ok(set.spelling(self.explicit))
+    }
+
+    fn assertion(self, assertion: Assertion) -> Refusal<String> {
+        let word = || self.class(r"\w", false);
+        Ok(match assertion {
+            Assertion::StartText => r"\A".into(),
+            Assertion::EndText => r"\z".into(),
+            Assertion::StartLine { crlf: false } => r"(?<![^\n])".into(),
+            Assertion::StartLineOniguruma { crlf: false } => r"(?:\A|(?<=\n)(?!\z))".into(),
+            Assertion::EndLine { crlf: false } => r"(?![^\n])".into(),
+            Assertion::WordBoundary => "(?:(?<=W)(?!W)|(?<!W)(?=W))".replace('W', &word()?),
+            Assertion::NotWordBoundary => "(?:(?<=W)(?=W)|(?<!W)(?!W))".replace('W', &word()?),
+            other => return Err(format!("the assertion {other:?}")),
+        })
+    }
+
+    /// When it ignores case, Oniguruma lets `ss` match `ß` and `fi` a ligature.
+    fn check_folding(self, items: &[Expr]) -> Refusal<()> {
+        let letters = items.iter().map(|item| match item {
+            Expr::Literal { val, casei: true } => val.to_ascii_lowercase(),
+            _ => "-".into(),
+        });
+        let letters: String = letters.collect();
+        match ["ss", "st", "ff", "fi", "fl"].iter().find(|pair| letters.contains(**pair)) {
+            Some(pair) if self.from == Dialect::Oniguruma => {
+                Err(format!("ignoring the case of {pair:?}"))
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+fn is_choice(expr: &Expr) -> bool {
+    match expr {
+        Expr::Group(inner) => is_choice(inner),
+        _ => matches!(expr, Expr::Alt(_)),
+    }
+}
+
+fn is_one_character(expr: &Expr) -> bool {
+    match expr {
+        Expr::Literal { val, .. } => val.chars().count() == 1,
+        _ => matches!(expr, Expr::Any { .. } | Expr::Delegate { .. }),
+    }
+}
+
+/// Refuses what the parser would read otherwise than Oniguruma does.
+fn check_oniguruma(source: &str) -> Refusal<()> {
+    const POSIX_NAMES: [&str; 8] =
+        ["alnum", "blank", "cntrl", "graph", "print", "punct", "word", "xdigit"];
+    let mut class_depth = 0usize;
+    let mut group_opens = true;
+    for (at, lexeme) in lexemes(source) {
+        let rest = &source[at + lexeme.len()..];
+        let refused = match lexeme.as_bytes() {
+            [b'\\', b'p' | b'P', name @ ..] => {
+                let name = name.iter().filter(|byte| byte.is_ascii_alphabetic());
+                let name: String = name.map(|byte| byte.to_ascii_lowercase() as char).collect();
+                !lexeme.ends_with('}') || POSIX_NAMES.contains(&name.as_str())
+            }
+            // Above 7F, `\xHH` is one byte of a character.
+            br"\x" => !rest.starts_with(|c| matches!(c, '{' | '0'..='7')),
+            br"\u" => rest.starts_with('{'),
+            br"\b" | br"\B" => rest.starts_with('{'),
+            [b'\\', letter] => {
+                letter.is_ascii_alphanumeric() && !b"AzdDhHsSwWaefnrtv".contains(letter)
+            }
+            b"[" if class_depth > 0 && rest.starts_with(':') => {
+                return Err("a POSIX class such as [:alpha:]".into());
+            }
+            b"-" | b"~" if class_depth > 0 => rest.starts_with(lexeme),
+            b"(" if class_depth == 0 && rest.starts_with('?') => {
+                let plain = [":", "=", "!", "<", ">", "i:", "-i:"];
+                let known = plain.iter().any(|kind| rest[1..].starts_with(kind));
+                // A bare flag after other items takes the later alternatives into its own.
+                if !(known || group_opens && rest.starts_with("?i)")) {
+                    return Err(format!("the group ({}", rest.chars().take(3).collect::<String>()));
+                }
+                false
+            }
+            _ => false,
+        };
+        if refused {
+            return Err(format!("this use of {lexeme}"));
+        }
+        match lexeme {
+            "[" => class_depth += 1,
+            "]" => class_depth = class_depth.saturating_sub(1),
+            _ => {}
+        }
+        group_opens = lexeme == "(";
+    }
+    Ok(())
+}
+
+pub(super) fn refusal(what: String, source: &str) -> Error {
+    Error::Unsupported(format!("in the pattern {}, {what}", quoted(source.as_bytes())))
+}
+
+pub(super) fn invalid(source: &str, error: impl std::fmt::Display) -> Error {
+    Error::Argument(format!("the pattern {} is not valid: {error}", quoted(source.as_bytes())))
+}
