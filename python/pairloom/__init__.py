@@ -1,7 +1,25 @@
 """The input stage of a Transformer: train a BPE tokenizer, encode, decode and embed."""
 
+from typing import TYPE_CHECKING
+
 from pairloom._core import __version__
 
 __all__ = [
+    "Embedding",
     "__version__",
 ]
+
+if TYPE_CHECKING:
+    from pairloom.embedding import Embedding
+else:
+
+    def __getattr__(name: str) -> object:
+        """`Embedding` needs NumPy, which is slow to import, so it waits for its first use."""
+        if name != "Embedding":
+            raise AttributeError(f"module 'pairloom' has no attribute {name!r}")
+        from pairloom.embedding import Embedding
+
+        return Embedding
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})

@@ -2,8 +2,10 @@
 //! `corpus → pipeline (split) → words → (train | encode) → ids`.
 
 pub mod corpus;
+pub mod embedding;
 pub mod error;
 pub mod formats;
+pub mod id_text;
 pub mod model;
 pub mod parallel;
 pub mod pipeline;

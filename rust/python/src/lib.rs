@@ -1,7 +1,9 @@
 //! `pairloom._core`: conversions, the GIL and signals. The algorithms are in `pairloom-core`.
 
 mod calls;
+mod embedding;
 mod formats;
+mod id_text;
 mod model;
 
 use pyo3::prelude::*;
@@ -11,5 +13,7 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     module.add_class::<model::Model>()?;
     formats::register(module)?;
+    embedding::register(module)?;
+    id_text::register(module)?;
     Ok(())
 }
