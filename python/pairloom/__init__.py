@@ -3,9 +3,17 @@
 from typing import TYPE_CHECKING
 
 from pairloom._core import __version__
+from pairloom.batch import Batch
+from pairloom.splits import Regex
+from pairloom.tokenizer import Tokenizer
+from pairloom.training import train
 
 __all__ = [
     "Embedding",
+    "Batch",
+    "Regex",
+    "Tokenizer",
+    "train",
     "__version__",
 ]
 

@@ -2,16 +2,23 @@
 //! `corpus → pipeline (split) → words → (train | encode) → ids`.
 
 pub mod corpus;
+pub mod decode;
 pub mod embedding;
+pub mod encode;
+pub mod error;
 pub mod error;
 pub mod formats;
+pub mod formats;
 pub mod id_text;
+mod key;
 pub mod model;
 pub mod parallel;
 pub mod pipeline;
 mod pool;
+mod prefetch;
 pub mod split;
 mod text;
+pub mod train;
 mod watch;
 
 pub use error::{Error, Result};

@@ -52,10 +52,7 @@ impl<'a> Text<'a> {
             }
             Text::Bytes(bytes) => {
                 let (left, right) = bytes.split_at_checked(at)?;
-                let left = left[at.saturating_sub(4)..].utf8_chunks().last()?;
-                let right = right[..right.len().min(4)].utf8_chunks().next()?;
-                let last = left.valid().chars().next_back().filter(|_| left.invalid().is_empty());
-                last.zip(right.valid().chars().next())
+                last_char(left).zip(first_char(right))
             }
             Text::Latin1(units) => {
                 Some((char::from(*units.get(before)?), char::from(*units.get(at)?)))
@@ -77,6 +74,7 @@ impl<'a> Text<'a> {
         let length = match self {
             Text::Utf8(text) => return text.as_bytes(),
             Text::Bytes(bytes) => return bytes,
+            Text::Latin1(units) if mem::is_ascii(units) => return units,
             Text::Latin1(units) => {
                 room(2);
                 mem::convert_latin1_to_utf8(units, buffer)
@@ -92,6 +90,17 @@ impl<'a> Text<'a> {
         };
         &buffer[..length]
     }
+}
+
+/// The character that `bytes` start with, if it is well-formed.
+pub fn first_char(bytes: &[u8]) -> Option<char> {
+    bytes[..bytes.len().min(4)].utf8_chunks().next()?.valid().chars().next()
+}
+
+/// The character that `bytes` end with, if it is well-formed.
+pub fn last_char(bytes: &[u8]) -> Option<char> {
+    let chunk = bytes[bytes.len().saturating_sub(4)..].utf8_chunks().last()?;
+    chunk.valid().chars().next_back().filter(|_| chunk.invalid().is_empty())
 }
 
 fn to_utf16(code_points: &[u32]) -> Vec<u16> {

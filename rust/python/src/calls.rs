@@ -1,6 +1,7 @@
 //! What every long call needs: the GIL released, Ctrl-C heard, errors turned into exceptions.
 
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use pairloom_core::{Error, Result, Watch};
 use pyo3::exceptions::{PyKeyboardInterrupt, PyOSError, PyValueError};
@@ -29,10 +30,10 @@ pub fn detached<T: Send>(
     progress: Option<&Py<PyAny>>,
     work: impl FnOnce(&Watch) -> Result<T> + Send,
 ) -> PyResult<T> {
-    let reported = std::sync::atomic::AtomicU64::new(0);
+    let reported = AtomicU64::new(0);
     let report = |py: Python<'_>, done: u64| match progress {
         Some(progress) => {
-            let step = done - reported.swap(done, std::sync::atomic::Ordering::Relaxed);
+            let step = done - reported.swap(done, Relaxed);
             progress.call1(py, (step,)).map(drop)
         }
         None => Ok(()),
@@ -49,4 +50,10 @@ pub fn detached<T: Send>(
         Some(error) => Err(error),
         None => result.map_err(exception).and_then(|value| report(py, done).map(|()| value)),
     }
+}
+
+/// For `os.register_at_fork`: Python warns about a `fork` while other threads run.
+#[pyfunction]
+pub fn stop_threads() {
+    pairloom_core::parallel::stop_threads();
 }

@@ -1,10 +1,20 @@
 //! `pairloom._core`: conversions, the GIL and signals. The algorithms are in `pairloom-core`.
 
+#[cfg(target_os = "linux")]
+mod allocator;
 mod calls;
+mod counts;
+mod decode;
 mod embedding;
 mod formats;
+mod formats;
 mod id_text;
+mod lists;
 mod model;
+mod options;
+mod text;
+mod tokenizer;
+mod train;
 
 use pyo3::prelude::*;
 
@@ -15,5 +25,15 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     formats::register(module)?;
     embedding::register(module)?;
     id_text::register(module)?;
+    module.add_class::<counts::Counter>()?;
+    module.add_class::<decode::DecodeStream>()?;
+    module.add_class::<tokenizer::Tokenizer>()?;
+    module.add_class::<train::CheckedLimits>()?;
+    module.add_class::<train::Training>()?;
+    module.add_function(wrap_pyfunction!(calls::stop_threads, module)?)?;
+    module.add_function(wrap_pyfunction!(tokenizer::rows_to_lists, module)?)?;
+    module.add_function(wrap_pyfunction!(train::check_request, module)?)?;
+    module.add_function(wrap_pyfunction!(train::tokenize_classic, module)?)?;
+    module.add_function(wrap_pyfunction!(train::train_classic, module)?)?;
     Ok(())
 }

@@ -1,5 +1,7 @@
 //! Texts and files as blocks of documents.
 
 mod feed;
+mod texts;
 
 pub use feed::{Feed, Part};
+pub use texts::Texts;

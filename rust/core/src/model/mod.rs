@@ -1,24 +1,119 @@
 //! The immutable tokenizer, validated once.
 
+mod pairs;
 mod spec;
 pub mod stand_ins;
+mod symbols;
 mod vocab;
 
+use std::collections::{HashMap, HashSet};
+
+pub(crate) use pairs::{NO_RANK, Pairs, Request};
 pub use spec::{Alphabet, Merge, PairItem, Spec, Template, Unknown};
+pub(crate) use symbols::{NO_SYMBOL, Spelling, Symbols};
 pub use vocab::{ID_LIMIT, Id, Kind, Vocab};
 
-use crate::Result;
+use crate::error::quoted;
+use crate::{Error, Result};
 
 pub struct Model {
     spec: Spec,
+    pub(crate) symbols: Symbols,
+    pub(crate) pairs: Pairs,
+    /// The result of each merge, apart from the rest of it so that more of them fit in the caches.
+    pub(crate) results: Vec<Id>,
+    is_special: Vec<bool>,
+    added_ids: HashMap<String, Id>,
 }
 
 impl Model {
     pub fn new(spec: Spec) -> Result<Self> {
-        Ok(Model { spec })
+        validate(&spec)?;
+        let mut is_special = vec![false; spec.vocab.len()];
+        spec.stages.added.iter().for_each(|token| is_special[token.id as usize] = token.special);
+        Ok(Model {
+            symbols: Symbols::new(&spec),
+            pairs: Pairs::new(&spec.merges),
+            results: spec.merges.iter().map(|merge| merge.result).collect(),
+            is_special,
+            added_ids: spec
+                .stages
+                .added
+                .iter()
+                .map(|token| (token.content.clone(), token.id))
+                .collect(),
+            spec,
+        })
     }
 
     pub fn spec(&self) -> &Spec {
         &self.spec
     }
+
+    pub fn is_special(&self, id: Id) -> bool {
+        self.is_special.get(id as usize) == Some(&true)
+    }
+
+    pub fn added_id(&self, content: &str) -> Option<Id> {
+        self.added_ids.get(content).copied()
+    }
+
+    /// The rank and the result of the merge of this pair.
+    #[inline]
+    pub fn merge_of(&self, left: Id, right: Id) -> Option<(u32, Id)> {
+        let rank = self.pairs.rank(left, right);
+        self.results.get(rank as usize).map(|&result| (rank, result))
+    }
+
+    /// The token with these bytes: the ordinary one if there are several.
+    pub fn token_to_id(&self, bytes: &[u8]) -> Option<Id> {
+        let Spec { vocab, unknown, .. } = &self.spec;
+        let added = || self.added_id(str::from_utf8(bytes).ok()?);
+        let fallback = || if let [byte] = bytes { self.symbols.fallback_of(*byte) } else { None };
+        let unknown = || match *unknown {
+            Unknown::Token { id, .. } if &vocab[id] == bytes => Some(id),
+            _ => None,
+        };
+        vocab.find(bytes).or_else(added).or_else(fallback).or_else(unknown)
+    }
+}
+
+fn validate(spec: &Spec) -> Result<()> {
+    let require = |id: Id, user: &dyn Fn() -> String| match spec.vocab.kind(id) {
+        Some(_) => Ok(()),
+        None => Err(Error::Malformed(format!(
+            "{} names id {id}, which is not in the vocabulary",
+            user()
+        ))),
+    };
+    if spec.merges.len() >= ID_LIMIT {
+        return Err(Error::past_limit("the number of merges", ID_LIMIT - 1));
+    }
+    let has_gaps = spec.vocab.iter().count() < spec.vocab.len();
+    for (rank, merge) in spec.merges.iter().enumerate() {
+        let ids = [merge.left, merge.right, merge.result];
+        if has_gaps || ids.iter().any(|&id| id as usize >= spec.vocab.len()) {
+            ids.iter().try_for_each(|&id| require(id, &|| format!("merge {rank}")))?;
+        }
+    }
+    let (mut contents, mut ids) = (HashSet::new(), HashSet::new());
+    for token in &spec.stages.added {
+        let name = || format!("the added token {}", quoted(token.content.as_bytes()));
+        require(token.id, &name)?;
+        if token.content.is_empty() {
+            return Err(Error::Malformed(format!("the added token with id {} is empty", token.id)));
+        }
+        if !contents.insert(&token.content) || !ids.insert(token.id) {
+            return Err(Error::Malformed(format!(
+                "{} or its id {} is listed twice",
+                name(),
+                token.id
+            )));
+        }
+    }
+    if let Unknown::Token { id, .. } = spec.unknown {
+        require(id, &|| "the unknown token".into())?;
+    }
+    let Template { before, after, .. } = &spec.template;
+    before.iter().chain(after).try_for_each(|&id| require(id, &|| "the template".into()))
 }

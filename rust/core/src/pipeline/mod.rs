@@ -1,24 +1,278 @@
-//! From a text to its words: added tokens, normalizers, splits.
+//! From documents to pages of words: added tokens, normalizers, splits.
 
+mod added;
+mod normal_form;
 mod normalize;
+mod page;
+mod seams;
 mod stages;
+mod stretch;
+
+use std::sync::Arc;
 
 pub use normalize::Normalizer;
+pub use page::{Mark, UNCUT_LIMIT, Words};
+pub use seams::Seams;
 pub use stages::{AddedToken, PrefixSpace, Stages};
+pub use stretch::Span;
 
+use crate::corpus::Part;
+use crate::split::{Split, always_cut};
 use crate::{Result, Text};
+use added::Matcher;
+use page::Page;
+use stretch::{Buffer, Stretch};
 
-pub struct Pipeline {}
+/// A page, its masks and its words stay in the second-level cache at this size.
+const PAGE_SIZE: usize = 12 << 10;
+
+/// [`Stages`] made ready to run.
+pub struct Pipeline {
+    raw_tokens: Matcher,
+    normalizers: Vec<Normalizer>,
+    normalized_tokens: Matcher,
+    metaspace: Option<Normalizer>,
+    prefix_space: PrefixSpace,
+    splits: Vec<Split>,
+    seams: Option<Arc<Seams>>,
+}
+
+/// One thread's reusable buffers.
+#[derive(Default)]
+pub struct Scratch {
+    page: Page,
+    input: Buffer,
+    normalized: [Buffer; 2],
+    respaced: Buffer,
+}
+
+/// Where a stretch lies in its document.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Place {
+    DocumentStart,
+    AfterToken,
+    AfterCut,
+}
 
 impl Pipeline {
-    pub fn new(_stages: &Stages) -> Result<Self> {
-        Ok(Pipeline {})
+    /// A pipeline that cuts out every added token, as training does.
+    pub fn new(stages: &Stages) -> Result<Self> {
+        Self::matching(stages, |_| true, None)
+    }
+
+    /// A pipeline that cuts out the added tokens that `matches` picks, and cuts words at `seams`.
+    pub fn matching(
+        stages: &Stages,
+        matches: impl Fn(&AddedToken) -> bool,
+        seams: Option<Arc<Seams>>,
+    ) -> Result<Self> {
+        let (mut normalized, raw): (Vec<_>, _) = stages
+            .added
+            .iter()
+            .filter(|token| matches(token))
+            .cloned()
+            .partition(|token| token.normalized);
+        let mut buffers = Default::default();
+        for token in &mut normalized {
+            let content = Stretch::untraced(token.content.as_bytes());
+            let content = normalize(&stages.normalizers, content, false, &mut buffers)?;
+            token.content = String::from_utf8_lossy(content.bytes).into_owned();
+        }
+        normalized.retain(|token| !token.content.is_empty());
+        Ok(Pipeline {
+            raw_tokens: Matcher::new(raw)?,
+            normalizers: stages.normalizers.clone(),
+            normalized_tokens: Matcher::new(normalized)?,
+            metaspace: stages
+                .metaspace
+                .then(|| Normalizer::Replace { from: "▁".into(), to: " ".into() }),
+            prefix_space: stages.prefix_space,
+            splits: stages.splits.clone(),
+            seams,
+        })
     }
 
     /// The first position from `from` on where `text` can be cut so that its two parts give the
     /// words of the whole. It depends only on the two characters beside it.
     pub fn find_cut(&self, text: Text, from: usize) -> Option<usize> {
-        (from..text.len())
-            .find(|&at| text.chars_around(at).is_some_and(|(a, b)| a.is_alphabetic() && b == ' '))
+        if !matches!(
+            (self.splits.first(), &self.seams),
+            (Some(Split::Grammar(_)), _) | (None, Some(_))
+        ) {
+            return None;
+        }
+        (from..text.len()).find(|&at| {
+            text.chars_around(at).is_some_and(|(left, right)| self.allows_cut(left, right))
+        })
     }
+
+    fn allows_cut(&self, left: char, right: char) -> bool {
+        let last = left.encode_utf8(&mut [0; 4]).as_bytes()[left.len_utf8() - 1];
+        let first = right.encode_utf8(&mut [0; 4]).as_bytes()[0];
+        let ends_word = || match &self.seams {
+            Some(seams) if self.splits.is_empty() => seams.lies_between(last, first),
+            _ => always_cut(&self.splits, left, right),
+        };
+        !left.is_whitespace()
+            && ends_word()
+            && self.raw_tokens.allows_cut(last, first)
+            && self.normalized_tokens.allows_cut(last, first)
+            && self
+                .normalizers
+                .iter()
+                .chain(&self.metaspace)
+                .all(|step| step.allows_cut(left, right))
+    }
+
+    /// Calls `take` with the words of `parts`, a page at a time, for as long as it returns `true`.
+    /// With `traced`, the text of each page has its origins.
+    pub fn for_each_page(
+        &self,
+        parts: &[Part],
+        traced: bool,
+        scratch: &mut Scratch,
+        mut take: impl FnMut(&Words) -> Result<bool>,
+    ) -> Result<()> {
+        let outcome = self.fill_pages(parts, traced, scratch, &mut |page| {
+            let wants_more = take(&page.split(&self.splits, self.seams.as_deref())?)?;
+            page.clear();
+            Ok(wants_more)
+        });
+        if scratch.page.capacity().max(scratch.input.bytes.capacity()) > 64 * PAGE_SIZE {
+            *scratch = Scratch::default();
+        }
+        outcome
+    }
+
+    fn fill_pages(
+        &self,
+        parts: &[Part],
+        traced: bool,
+        scratch: &mut Scratch,
+        flush: &mut dyn FnMut(&mut Page) -> Result<bool>,
+    ) -> Result<()> {
+        scratch.page.clear();
+        for &Part { text, opens, closes } in parts {
+            if opens {
+                scratch.page.mark(Mark::DocumentStart);
+            }
+            let mut start = 0;
+            loop {
+                let end = if text.len() - start > PAGE_SIZE {
+                    self.find_cut(text, start + PAGE_SIZE)
+                } else {
+                    None
+                };
+                let place =
+                    if opens && start == 0 { Place::DocumentStart } else { Place::AfterCut };
+                self.add(
+                    text.slice(start..end.unwrap_or(text.len())),
+                    traced.then_some(start),
+                    place,
+                    scratch,
+                )?;
+                if end.is_none() && closes {
+                    scratch.page.mark(Mark::DocumentEnd);
+                }
+                if scratch.page.fill() >= PAGE_SIZE && !flush(&mut scratch.page)? {
+                    return Ok(());
+                }
+                let Some(end) = end else { break };
+                start = end;
+            }
+        }
+        if scratch.page.fill() > 0 {
+            flush(&mut scratch.page)?;
+        }
+        Ok(())
+    }
+
+    /// Adds `text` to the page. If it is to be traced, `offset` is its position in its document.
+    #[inline]
+    fn add(
+        &self,
+        text: Text,
+        offset: Option<usize>,
+        place: Place,
+        scratch: &mut Scratch,
+    ) -> Result<()> {
+        let Scratch { page, input, normalized, respaced } = scratch;
+        page.unchecked |= matches!(text, Text::Bytes(_));
+        let mut whole = Stretch::untraced(text.to_utf8(&mut input.bytes));
+        if let Some(offset) = offset {
+            stretch::trace(text, whole.bytes, offset, &mut input.origins);
+            whole.origins = &input.origins;
+        }
+        split_off_tokens(&self.raw_tokens, whole, place, page, |raw, place, page| {
+            let normal = normalize(&self.normalizers, raw, place == Place::AfterCut, normalized)?;
+            split_off_tokens(
+                &self.normalized_tokens,
+                normal,
+                place,
+                page,
+                |stretch, place, page| {
+                    let mut stretch = stretch;
+                    if let Some(metaspace) = &self.metaspace
+                        && metaspace.rewrite(stretch, false, respaced)?
+                    {
+                        stretch = respaced.as_stretch();
+                    }
+                    page.start_stretch();
+                    let wants_space = match self.prefix_space {
+                        PrefixSpace::Never => false,
+                        PrefixSpace::First => place == Place::DocumentStart,
+                        PrefixSpace::Always => place != Place::AfterCut,
+                    };
+                    if wants_space && !stretch.bytes.starts_with(b" ") {
+                        page.text.push_from(b" ", stretch.origin(0..0));
+                    }
+                    page.text.push(stretch);
+                    Ok(())
+                },
+            )
+        })
+    }
+}
+
+/// Marks the tokens in `text` on the page, and passes the stretches between them to `take`.
+#[inline]
+fn split_off_tokens(
+    tokens: &Matcher,
+    text: Stretch,
+    place: Place,
+    page: &mut Page,
+    mut take: impl FnMut(Stretch, Place, &mut Page) -> Result<()>,
+) -> Result<()> {
+    tokens.split(text.bytes, |range, id| {
+        let Some(id) = id else {
+            return take(
+                text.slice(range.clone()),
+                if range.start == 0 { place } else { Place::AfterToken },
+                page,
+            );
+        };
+        page.mark(Mark::Token(id, text.origin(range).unwrap_or_default()));
+        Ok(())
+    })
+}
+
+#[inline]
+fn normalize<'a>(
+    normalizers: &[Normalizer],
+    text: Stretch<'a>,
+    continues: bool,
+    [latest, next]: &'a mut [Buffer; 2],
+) -> Result<Stretch<'a>> {
+    let mut is_changed = false;
+    for normalizer in normalizers {
+        if normalizer.rewrite(
+            if is_changed { latest.as_stretch() } else { text },
+            continues,
+            next,
+        )? {
+            std::mem::swap(latest, next);
+            is_changed = true;
+        }
+    }
+    Ok(if is_changed { latest.as_stretch() } else { text })
 }

@@ -39,7 +39,20 @@ impl Bounds {
     }
 
     pub fn get(&self, at: usize) -> bool {
-        self.blocks[at / 64] >> (at % 64) & 1 == 1
+        self.blocks.get(at / 64).is_some_and(|bits| bits >> (at % 64) & 1 == 1)
+    }
+
+    /// Adds the boundaries of `other` within a text of `length` bytes.
+    #[inline(always)]
+    pub fn add(&mut self, other: &Bounds, length: usize) {
+        self.blocks.iter_mut().zip(&other.blocks).for_each(|(bits, more)| *bits |= more);
+        self.clear_after(length);
+    }
+
+    /// Drops what was found in the padding.
+    pub(super) fn clear_after(&mut self, length: usize) {
+        self.blocks[length / 64] &= u64::MAX >> (63 - length % 64);
+        self.blocks[length / 64 + 1] = 0;
     }
 
     pub fn iter(&self) -> impl Iterator<Item = usize> {
@@ -72,7 +85,7 @@ impl Bounds {
 
 /// The places of the set bits, lowest first.
 #[inline(always)]
-pub fn ones(mut bits: u64) -> impl Iterator<Item = usize> {
+pub fn ones(mut bits: u64) -> impl Iterator<Item = usize> + Clone {
     std::iter::from_fn(move || {
         let at = (bits != 0).then_some(bits.trailing_zeros() as usize)?;
         bits &= bits - 1;

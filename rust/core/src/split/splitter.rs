@@ -26,11 +26,10 @@ pub fn classify_all(level: Level, padded: &[u8], classes: &mut Vec<Classes>) {
 impl Split {
     /// Cuts each word of `bounds` further, as a text of its own.
     pub fn refine(&self, padded: &[u8], classes: &[Classes], bounds: &mut Bounds) -> Result<()> {
-        let length = padded.len() - PADDING;
         match self {
             Split::Grammar(grammar) => {
                 grammars::apply(*grammar, padded, classes, bounds);
-                bounds.blocks[length / 64] &= u64::MAX >> (63 - length % 64);
+                bounds.clear_after(padded.len() - PADDING);
                 Ok(())
             }
             Split::Regex(pattern, behavior) => refine_by_regex(pattern, *behavior, padded, bounds),

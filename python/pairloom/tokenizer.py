@@ -1,0 +1,80 @@
+"""The tokenizer. Its hot calls are inherited from the native class, with no wrapper between."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Collection, Iterable, Mapping
+from typing import TYPE_CHECKING, Any, Literal
+
+from pairloom import _core
+from pairloom.batch import Batch
+
+if TYPE_CHECKING:
+    from typing_extensions import Self, Unpack
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=_core.stop_threads)
+
+
+class Tokenizer(_core.Tokenizer):
+    """Turns text into ids and back. `pairloom.train` and `pairloom.load` make one.
+
+    It is immutable, safe to share between threads, picklable, and usable after `fork`.
+    """
+
+    __slots__ = ("__weakref__", "_config")
+    _config: Mapping[str, Any]
+
+    def __new__(cls, model: _core.Model, config: Mapping[str, Any] | None = None) -> Self:
+        self = super().__new__(cls, model)
+        self._config = config or {}
+        return self
+
+    def __repr__(self) -> str:
+        return f"<Tokenizer of {self.vocab_size:,} tokens>"
+
+    def encode_batch(
+        self,
+        texts: Iterable[str | bytes],
+        *,
+        threads: int | None = None,
+        **options: Unpack[_core.EncodeOptions],
+    ) -> Batch:
+        """The ids of each text, with `encode`'s options, on all cores or at most `threads`."""
+        return Batch(*self._encode_batch(texts, threads, **options))
+
+    def truncate(
+        self,
+        text: str,
+        max_tokens: int,
+        *,
+        allowed_special: Collection[str] | Literal["all"] = (),
+        add_special_tokens: bool = True,
+    ) -> str:
+        """The start of `text`, in whole characters, that encodes to at most `max_tokens` ids."""
+        end = self._truncate(
+            text, max_tokens, allowed_special=allowed_special, add_special_tokens=add_special_tokens
+        )
+        return text[:end]
+
+    def chunk(
+        self,
+        text: str,
+        max_tokens: int,
+        overlap: int = 0,
+        *,
+        allowed_special: Collection[str] | Literal["all"] = (),
+        add_special_tokens: bool = True,
+    ) -> list[str]:
+        """Parts of `text`, in whole characters, that each encode to at most `max_tokens` ids.
+
+        Each repeats up to `overlap` tokens of the one before; with none, they rejoin to the text.
+        """
+        parts = self._chunk(
+            text,
+            max_tokens,
+            overlap,
+            allowed_special=allowed_special,
+            add_special_tokens=add_special_tokens,
+        )
+        return [text[start:end] for start, end in parts]

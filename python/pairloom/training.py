@@ -1,0 +1,59 @@
+"""Trains a new tokenizer."""
+
+import warnings
+from collections.abc import Iterable
+from typing import Any, Literal
+
+from pairloom import _core
+from pairloom._progress import progress_bar
+from pairloom.counting import count_into
+from pairloom.splits import Split
+from pairloom.tokenizer import Tokenizer
+
+
+def train(
+    corpus: Any,
+    vocab_size: int,
+    *,
+    special_tokens: Iterable[str] = (),
+    split: Split = "o200k",
+    alphabet: Literal["bytes", "chars"] = "bytes",
+    unk_token: str | None = None,
+    min_frequency: int = 1,
+    max_token_length: int | None = None,
+    threads: int | None = None,
+    progress: bool | None = None,
+) -> Tokenizer:
+    """Learn a BPE tokenizer of `vocab_size` tokens, with the ids of Hugging Face tokenizers 0.23.
+
+    `corpus` is a path, a list of paths, a `Corpus`, a `WordCounts`, or a mapping from texts to
+    how often each occurs. Special tokens take the first ids and are cut out of the corpus.
+    With `alphabet="chars"`, a character that training did not see encodes as `unk_token`.
+    `max_token_length` counts symbols of the alphabet. If the pairs run out first, the tokenizer
+    is smaller, and a warning says so.
+    """
+    if alphabet not in ("bytes", "chars"):
+        raise ValueError(f'alphabet must be "bytes" or "chars", not {alphabet!r}')
+    if isinstance(special_tokens, str):
+        raise TypeError("special_tokens must be a list of strings, not one string")
+    special = list(special_tokens)
+    if unk_token is not None and unk_token not in special:
+        special.append(unk_token)
+    limits = _core.Limits(min_frequency, max_token_length)
+    checked_size = _core.check_request(vocab_size, special, alphabet == "chars")
+    training = _core.Training(
+        count_into(_core.Counter(split, special), corpus, threads=threads, progress=progress),
+        checked_size,
+        alphabet == "chars",
+        None if unk_token is None else special.index(unk_token),
+        limits,
+    )
+    with progress_bar(progress, "merging", training.merges_to_make, "merge") as advance:
+        tokenizer = Tokenizer(training.run(advance))
+    if tokenizer.vocab_size < vocab_size:
+        warnings.warn(
+            f"the corpus ran out of pairs to merge: the tokenizer has {tokenizer.vocab_size} "
+            f"tokens, not {vocab_size}",
+            stacklevel=2,
+        )
+    return tokenizer

@@ -1,0 +1,171 @@
+//! One thread's memory of the words that it has encoded, of bounded size.
+
+use bytemuck::{Pod, Zeroable};
+
+use crate::key::Key;
+use crate::model::Id;
+use crate::parallel::thread_count;
+use crate::prefetch::prefetch;
+
+/// A collision only costs a miss, so the hash needs no secret.
+pub const SEEDS: [u64; 2] = [0x243f_6a88_85a3_08d3, 0x9e37_79b9_7f4a_7c15];
+
+const FIRST_SLOTS: usize = 1 << 10;
+/// 32 MiB for a thread, and 256 MiB for all of them together.
+const MOST_SLOTS: usize = 1 << 20;
+const MOST_SLOTS_OF_ALL: usize = 1 << 23;
+
+/// A word's ids: up to four in place, or a range of the cache's arena. The count or [`SPILLED`]
+/// takes the top byte of the last place, which no id reaches.
+#[derive(Clone, Copy, Default, Pod, Zeroable)]
+#[repr(C, align(16))]
+pub struct Encoded([u32; 4]);
+
+const SPILLED: u32 = 0xff;
+
+impl Encoded {
+    /// `ids` past `count` are ignored, but must be ids or zero.
+    #[inline(always)]
+    pub fn inline([a, b, c, d]: [Id; 4], count: usize) -> Self {
+        Encoded([a, b, c, d | (count as u32) << 24])
+    }
+
+    /// Four ids of which the first so many count, or `None` if they are in the arena.
+    #[inline(always)]
+    pub fn as_inline(&self) -> Option<([Id; 4], usize)> {
+        let count = self.0[3] >> 24;
+        let masks = [u32::MAX, u32::MAX, u32::MAX, 0xff_ffff];
+        (count <= 4)
+            .then(|| (std::array::from_fn(|index| self.0[index] & masks[index]), count as usize))
+    }
+
+    #[inline(always)]
+    pub fn len(&self) -> usize {
+        self.as_inline().map_or(self.0[1] as usize, |(_, count)| count)
+    }
+}
+
+#[derive(Clone, Copy, Default, Pod, Zeroable)]
+#[repr(C, align(32))]
+pub struct Slot {
+    pub key: Key,
+    pub encoded: Encoded,
+}
+
+/// A word lives in the slot that its hash names, or in the other one of that cache line.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C, align(64))]
+struct Line([Slot; 2]);
+
+pub struct Cache {
+    lines: Vec<Line>,
+    /// Ids that do not fit a slot. After those of a long word come its bytes, to check a hit by.
+    arena: Vec<u32>,
+    insertions: usize,
+}
+
+impl Default for Cache {
+    fn default() -> Self {
+        Cache { lines: bytemuck::zeroed_vec(FIRST_SLOTS / 2), arena: Vec::new(), insertions: 0 }
+    }
+}
+
+impl Cache {
+    #[inline(always)]
+    pub fn slots(&self) -> &[Slot] {
+        bytemuck::cast_slice(&self.lines)
+    }
+
+    #[inline(always)]
+    pub fn prefetch(&self, key: Key) {
+        prefetch(self.slots(), key.hash(SEEDS) & (self.slots().len() - 1));
+    }
+
+    /// The line of `key`, and which of its slots is the first choice.
+    #[inline(always)]
+    fn line(&mut self, key: Key) -> (&mut [Slot; 2], usize) {
+        let index = key.hash(SEEDS) & (self.slots().len() - 1);
+        (&mut self.lines[index / 2].0, index % 2)
+    }
+
+    /// Looks in both slots, and moves a hit to the first.
+    #[inline(always)]
+    pub fn find(&mut self, key: Key, word: &[u8]) -> Option<Encoded> {
+        let (line, first) = self.line(key);
+        if line[first ^ 1].key == key {
+            line.swap(0, 1);
+        }
+        let Slot { key: found, encoded } = line[first];
+        let is_same_word = || {
+            let [start, count, ..] = encoded.0.map(|number| number as usize);
+            bytemuck::cast_slice(&self.arena[start + count..]).starts_with(word)
+        };
+        (found == key && (key.is_short() || is_same_word())).then_some(encoded)
+    }
+
+    /// Packs a word's ids. The result is good until the next [`Cache::tidy`].
+    #[inline(always)]
+    pub fn pack(
+        &mut self,
+        mut ids: impl Iterator<Item = Id>,
+        count: usize,
+        is_short: bool,
+    ) -> Encoded {
+        if count <= 4 && is_short {
+            return Encoded::inline(std::array::from_fn(|_| ids.next().unwrap_or(0)), count);
+        }
+        let start = self.arena.len() as u32;
+        self.arena.extend(ids);
+        Encoded([start, count as u32, 0, SPILLED << 24])
+    }
+
+    /// `encoded` is the latest result of [`Cache::pack`].
+    #[inline(always)]
+    pub fn insert(&mut self, key: Key, word: &[u8], encoded: Encoded) {
+        if !key.is_short() {
+            let start = self.arena.len();
+            self.arena.resize(start + word.len().div_ceil(4), 0);
+            bytemuck::cast_slice_mut(&mut self.arena[start..])[..word.len()].copy_from_slice(word);
+        }
+        self.place(Slot { key, encoded });
+        self.insertions += 1;
+    }
+
+    #[inline(always)]
+    fn place(&mut self, slot: Slot) {
+        let (line, first) = self.line(slot.key);
+        // The slot's tenant moves next door, unless there is none or it is this word.
+        let keeps_tenant = (line[first].key != Key::default()) & (line[first].key != slot.key);
+        line[first ^ usize::from(keeps_tenant)] = line[first];
+        line[first] = slot;
+    }
+
+    #[inline(always)]
+    pub fn spilled(&self, encoded: &Encoded) -> &[Id] {
+        &self.arena[encoded.0[0] as usize..][..encoded.0[1] as usize]
+    }
+
+    /// Between pages: grows a table that is filling up, and starts afresh if the arena is full.
+    #[inline]
+    pub fn tidy(&mut self) {
+        if self.insertions > self.slots().len() / 2 || self.arena.len() > MOST_SLOTS {
+            self.resize();
+        }
+    }
+
+    #[cold]
+    fn resize(&mut self) {
+        let share = MOST_SLOTS_OF_ALL / thread_count(None).next_power_of_two();
+        let most_slots = share.clamp(MOST_SLOTS / 16, MOST_SLOTS);
+        if self.arena.len() > 4 * most_slots {
+            self.lines.fill(Line::zeroed());
+            (self.arena, self.insertions) = (Vec::new(), 0);
+        } else if self.insertions > self.slots().len() / 2 && self.slots().len() < most_slots {
+            let slots = (self.slots().len() * 8).min(most_slots);
+            let old = std::mem::replace(&mut self.lines, bytemuck::zeroed_vec(slots / 2));
+            let tenants =
+                old.iter().flat_map(|line| line.0).filter(|slot| slot.key != Key::default());
+            tenants.for_each(|slot| self.place(slot));
+        }
+    }
+}

@@ -1,0 +1,49 @@
+//! What a caller can choose for one call.
+
+use crate::model::Id;
+
+#[derive(Clone, Debug)]
+pub struct Options {
+    pub allowed_special: Allowed,
+    /// Whether the model's template applies.
+    pub add_special_tokens: bool,
+    /// Each document keeps at most this many ids, those of the template among them.
+    pub max_length: Option<usize>,
+    pub dropout: Option<Dropout>,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Options {
+            allowed_special: Allowed::None,
+            add_special_tokens: true,
+            max_length: None,
+            dropout: None,
+        }
+    }
+}
+
+/// The special tokens whose spelling in a text is that token.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Allowed {
+    None,
+    All,
+    /// In ascending order.
+    Only(Vec<Id>),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Dropout {
+    pub probability: f64,
+    pub seed: u64,
+}
+
+impl Dropout {
+    /// Each row has numbers of its own, so that no result depends on the threads.
+    pub(super) fn rng(self, row: u64) -> fastrand::Rng {
+        let mut mixer = fastrand::Rng::with_seed(self.seed);
+        fastrand::Rng::with_seed(
+            mixer.u64(..) ^ fastrand::Rng::with_seed(row).u64(..).rotate_left(32),
+        )
+    }
+}

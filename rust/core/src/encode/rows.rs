@@ -1,0 +1,95 @@
+//! Lays a page's encoded words, its added tokens and the template out as rows of ids.
+
+use super::cache::Encoded;
+use super::words::WordEncoder;
+use crate::model::{Id, Template};
+use crate::pipeline::{Mark, Words};
+
+/// Ids, and where the documents among them end. The buffer never shrinks, so that it can be
+/// written four ids at a time without being cleared first.
+#[derive(Default)]
+pub struct Rows {
+    buffer: Vec<Id>,
+    length: usize,
+    pub ends: Vec<usize>,
+}
+
+impl Rows {
+    pub fn ids(&self) -> &[Id] {
+        &self.buffer[..self.length]
+    }
+
+    pub fn clear(&mut self) {
+        self.length = 0;
+        self.ends.clear();
+    }
+
+    /// Frees what one huge page made large.
+    pub fn shrink(&mut self) {
+        if self.buffer.len() > 1 << 20 {
+            *self = Rows::default();
+        }
+    }
+
+    #[inline(always)]
+    fn make_room(&mut self, more: usize) {
+        if self.buffer.len() < self.length + more {
+            self.buffer.resize(self.length + more, 0);
+        }
+    }
+
+    #[inline(always)]
+    fn push(&mut self, ids: &[Id]) {
+        for &id in ids {
+            self.make_room(1);
+            self.buffer[self.length] = id;
+            self.length += 1;
+        }
+    }
+
+    /// Ends the row after at most `length` ids in all, and then `last`.
+    pub fn end_early(&mut self, length: usize, last: &[Id]) {
+        self.length = self.length.min(length);
+        self.push(last);
+        self.ends.push(self.length);
+    }
+
+    #[inline(always)]
+    pub fn add_page(&mut self, words: &Words, encoder: &WordEncoder, template: &Template) {
+        let mut done = 0;
+        for (before, mark) in words.marks_by_word() {
+            self.add_words(words, encoder, done, before);
+            done = before;
+            match mark {
+                Mark::DocumentStart => self.push(&template.before),
+                Mark::Token(id, _) => self.push(&[id]),
+                Mark::DocumentEnd => {
+                    self.push(&template.after);
+                    self.ends.push(self.length);
+                }
+            }
+        }
+        self.add_words(words, encoder, done, words.len());
+    }
+
+    #[inline(always)]
+    fn add_words(&mut self, words: &Words, encoder: &WordEncoder, from: usize, to: usize) {
+        // A word has no more ids than bytes.
+        self.make_room((words.edges[to] - words.edges[from]) as usize + 4);
+        let (buffer, mut length) = (self.buffer.as_mut_slice(), self.length);
+        for encoded in &encoder.encoded[from..to] {
+            length += match Encoded::as_inline(encoded) {
+                Some((ids, count)) => {
+                    buffer[length..length + 4].copy_from_slice(&ids);
+                    count
+                }
+                None => {
+                    let ids = encoder.cache.spilled(encoded);
+                    buffer[length..length + ids.len()].copy_from_slice(ids);
+                    ids.len()
+                }
+            };
+        }
+        self.length = length;
+    }
+}

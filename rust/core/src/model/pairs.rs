@@ -1,0 +1,93 @@
+//! From a pair of ids to the rank of its merge, in one cache line.
+
+use std::hash::BuildHasher;
+
+use super::{ID_LIMIT, Id, Merge};
+use crate::prefetch::prefetch;
+
+/// The rank of a pair that has no merge.
+pub const NO_RANK: u32 = ID_LIMIT as u32;
+
+const ID_BITS: u32 = 21;
+/// Set in a bucket's last entry when some of its pairs had to move on to the next bucket.
+const OVERFLOWED: u64 = 1 << 63;
+const EMPTY: u64 = !OVERFLOWED;
+
+/// An entry is `left, right, rank`, 21 bits each.
+#[derive(Clone, Copy)]
+#[repr(align(32))]
+struct Bucket([u64; 4]);
+
+pub struct Pairs {
+    buckets: Vec<Bucket>,
+    /// Random, so that no file can be made to fill one run of buckets.
+    multiplier: u64,
+}
+
+/// A look-up that has been started with [`Pairs::request`].
+#[derive(Clone, Copy, Default)]
+pub struct Request {
+    key: u64,
+    bucket: usize,
+}
+
+impl Pairs {
+    /// Of two merges for one pair the later counts, as in Hugging Face tokenizers.
+    pub fn new(merges: &[Merge]) -> Self {
+        let multiplier = foldhash::quality::RandomState::default().hash_one(0) | 1;
+        let mut pairs =
+            Pairs { buckets: vec![Bucket([EMPTY; 4]); merges.len() * 9 / 16 + 1], multiplier };
+        for (rank, merge) in merges.iter().enumerate() {
+            if let Some(later) = merges.get(rank + 16) {
+                pairs.request(later.left, later.right);
+            }
+            pairs.insert(pairs.request(merge.left, merge.right), rank as u64);
+        }
+        pairs
+    }
+
+    fn insert(&mut self, Request { key, mut bucket }: Request, rank: u64) {
+        loop {
+            let entries = &mut self.buckets[bucket].0;
+            let is_usable = |entry: u64| (entry == EMPTY) | ((entry & EMPTY ^ key) >> ID_BITS == 0);
+            let usable = (0..4)
+                .fold(0u32, |bits, index| bits | u32::from(is_usable(entries[index])) << index);
+            if let Some(entry) = entries.get_mut(usable.trailing_zeros() as usize) {
+                return *entry = *entry & OVERFLOWED | key | rank;
+            }
+            entries[3] |= OVERFLOWED;
+            bucket = (bucket + 1) % self.buckets.len();
+        }
+    }
+
+    /// Starts loading the pair's bucket, so that several look-ups can wait for memory together.
+    #[inline(always)]
+    pub fn request(&self, left: Id, right: Id) -> Request {
+        let key = (u64::from(left) << ID_BITS | u64::from(right)) << ID_BITS;
+        let product = u128::from(key) * u128::from(self.multiplier);
+        let hash = (product as u64 ^ (product >> 64) as u64) as u32;
+        let bucket = ((u64::from(hash) * self.buckets.len() as u64) >> 32) as usize;
+        prefetch(&self.buckets, bucket);
+        Request { key, bucket }
+    }
+
+    #[inline(always)]
+    pub fn answer(&self, Request { key, mut bucket }: Request) -> u32 {
+        loop {
+            // An entry with this key leaves just its rank; any other leaves a larger number.
+            let [a, b, c, d] = self.buckets[bucket].0;
+            let least =
+                (a ^ key).min(b ^ key).min((c ^ key).min(d & EMPTY ^ key)).min(NO_RANK.into());
+            // One branch for both: the flag moves to the bit that only `NO_RANK + 1` has.
+            if (d >> 63 << ID_BITS) & (least + 1) == 0 {
+                return least as u32;
+            }
+            bucket = (bucket + 1) % self.buckets.len();
+        }
+    }
+
+    #[inline(always)]
+    pub fn rank(&self, left: Id, right: Id) -> u32 {
+        self.answer(self.request(left, right))
+    }
+}

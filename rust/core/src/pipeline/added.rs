@@ -1,0 +1,85 @@
+//! Finds added tokens in a text: the leftmost first, and there the longest.
+
+use std::ops::Range;
+
+use aho_corasick::{AhoCorasick, MatchKind};
+
+use super::AddedToken;
+use super::normalize::{leading_whitespace, trailing_whitespace};
+use crate::model::Id;
+use crate::text::{first_char, last_char};
+use crate::{Error, Result};
+
+pub struct Matcher {
+    /// `None` if there is no token.
+    automaton: Option<AhoCorasick>,
+    tokens: Vec<AddedToken>,
+    /// For each byte, the bytes after it that a cut must not part it from.
+    bound_to: Vec<[bool; 256]>,
+}
+
+impl Matcher {
+    pub fn new(tokens: Vec<AddedToken>) -> Result<Self> {
+        if tokens.is_empty() {
+            return Ok(Matcher { automaton: None, tokens, bound_to: Vec::new() });
+        }
+        let mut bound_to = vec![[false; 256]; 256];
+        for token in &tokens {
+            let bytes = token.content.as_bytes();
+            for pair in bytes.windows(2) {
+                bound_to[usize::from(pair[0])][usize::from(pair[1])] = true;
+            }
+            // What follows a token starts a new stretch, and its neighbours may decide a match.
+            bound_to[usize::from(bytes[bytes.len() - 1])] = [true; 256];
+            if token.single_word {
+                bound_to.iter_mut().for_each(|row| row[usize::from(bytes[0])] = true);
+            }
+        }
+        let automaton = AhoCorasick::builder()
+            .match_kind(MatchKind::LeftmostLongest)
+            .build(tokens.iter().map(|token| &token.content))
+            .map_err(|error| {
+                Error::Malformed(format!("the added tokens cannot be matched: {error}"))
+            })?;
+        Ok(Matcher { automaton: Some(automaton), tokens, bound_to })
+    }
+
+    /// Calls `take` with each stretch of `text` that is not empty, and the id if it is a token.
+    #[inline]
+    pub fn split(
+        &self,
+        text: &[u8],
+        mut take: impl FnMut(Range<usize>, Option<Id>) -> Result<()>,
+    ) -> Result<()> {
+        let mut done = 0;
+        for found in self.automaton.iter().flat_map(|automaton| automaton.find_iter(text)) {
+            let (token, Range { mut start, mut end }) =
+                (&self.tokens[found.pattern()], found.range());
+            let is_word = |c: Option<char>| c.is_some_and(regex_syntax::is_word_character);
+            if token.single_word
+                && (is_word(last_char(&text[..start])) || is_word(first_char(&text[end..])))
+            {
+                continue;
+            }
+            // Whitespace that the token before took along may hold a match itself.
+            (start, end) = (start.max(done), end.max(done));
+            if token.lstrip {
+                start -= trailing_whitespace(&text[done..start]);
+            }
+            if token.rstrip {
+                end += leading_whitespace(&text[end..]);
+            }
+            if done < start {
+                take(done..start, None)?;
+            }
+            take(start..end, Some(token.id))?;
+            done = end;
+        }
+        if done < text.len() { take(done..text.len(), None) } else { Ok(()) }
+    }
+
+    /// Whether a cut between these bytes leaves every match as it is.
+    pub fn allows_cut(&self, left: u8, right: u8) -> bool {
+        self.bound_to.get(usize::from(left)).is_none_or(|row| !row[usize::from(right)])
+    }
+}

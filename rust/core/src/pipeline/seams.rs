@@ -1,0 +1,105 @@
+//! Places inside a word that no token of a vocabulary spans. No merge can cross such a seam, so the
+//! pieces between seams encode one by one, and unlike long words they are short enough to cache.
+
+use crate::model::{Alphabet, Kind, Spec};
+use crate::split::{Bounds, Classes, ones};
+
+/// What tokens do with two bytes side by side.
+const NEVER_JOINED: u8 = 0;
+/// Tokens join them only as the ends of two whole three-byte characters.
+const JOINED_IN_WIDE_PAIRS: u8 = 1;
+const JOINED: u8 = 2;
+
+const WIDE_PAIR_BITS: u32 = 19;
+
+pub struct Seams {
+    byte_pairs: Box<[u8; 1 << 16]>,
+    /// A filter of the pairs of three-byte characters in tokens; a false hit only loses a seam.
+    wide_pairs: Box<[u64; 1 << (WIDE_PAIR_BITS - 6)]>,
+}
+
+impl Seams {
+    pub fn new(spec: &Spec) -> Self {
+        let mut seams =
+            Seams { byte_pairs: bytemuck::zeroed_box(), wide_pairs: bytemuck::zeroed_box() };
+        // After a split, only the seams between three-byte characters are looked for.
+        let matters = |token: &[u8]| spec.stages.splits.is_empty() || !token.is_ascii();
+        for (_, token, _) in
+            spec.vocab.iter().filter(|&(_, token, kind)| kind == Kind::Ordinary && matters(token))
+        {
+            for at in 1..token.len() {
+                let around = at.checked_sub(3).and_then(|start| token[start..].first_chunk::<6>());
+                let level = match around {
+                    Some(pair) if pair[0] >> 4 == 0xe && pair[3] >> 4 == 0xe => {
+                        let bit = wide_pair_bit(pair);
+                        seams.wide_pairs[bit / 64] |= 1 << (bit % 64);
+                        JOINED_IN_WIDE_PAIRS
+                    }
+                    _ => JOINED,
+                };
+                let known = &mut seams.byte_pairs[byte_pair(token[at - 1], token[at])];
+                *known = level.max(*known);
+            }
+        }
+        if spec.alphabet != Alphabet::Bytes {
+            seams.byte_pairs[byte_pair(0, 0x80)..byte_pair(0, 0xc0)].fill(JOINED);
+        }
+        seams
+    }
+
+    pub fn lies_between(&self, left: u8, right: u8) -> bool {
+        self.byte_pairs[byte_pair(left, right)] == NEVER_JOINED
+    }
+
+    /// Sets `found` to the seams in a padded text, leaving out the boundaries in `words`. With
+    /// `everywhere` false, only those between three-byte characters, as in Chinese.
+    #[inline(always)]
+    pub fn find(
+        &self,
+        text: &[u8],
+        classes: &[Classes],
+        words: &Bounds,
+        everywhere: bool,
+        found: &mut Bounds,
+    ) {
+        found.blocks.clear();
+        let mut wide_before = 0;
+        for (index, (classes, words)) in classes.iter().zip(&words.blocks).enumerate() {
+            let mut seams = 0;
+            for at in ones(classes.wide & (classes.wide << 3 | wide_before >> 61) & !words) {
+                let pair =
+                    text[index * 64 + at - 3..].first_chunk::<6>().expect("two whole characters");
+                let bit = wide_pair_bit(pair);
+                let is_known = self.wide_pairs[bit / 64] >> (bit % 64) & 1 == 1;
+                let is_joined = is_known | (self.byte_pairs[byte_pair(pair[2], pair[3])] == JOINED);
+                seams |= u64::from(!is_joined) << at;
+            }
+            wide_before = classes.wide;
+            found.blocks.push(seams);
+        }
+        if everywhere {
+            let mut carry = 0;
+            for (index, (seams, words)) in found.blocks.iter_mut().zip(&words.blocks).enumerate() {
+                let window =
+                    text[index * 64..].first_chunk::<65>().expect("the padding covers two blocks");
+                let after = (0..64).fold(0, |bits, at| {
+                    bits | u64::from(self.lies_between(window[at], window[at + 1])) << at
+                });
+                *seams |= (after << 1 | carry) & !words;
+                carry = after >> 63;
+            }
+        }
+    }
+}
+
+#[inline(always)]
+fn byte_pair(left: u8, right: u8) -> usize {
+    usize::from(u16::from_le_bytes([left, right]))
+}
+
+#[inline(always)]
+fn wide_pair_bit(pair: &[u8; 6]) -> usize {
+    let [a, b, c, d, e, f] = *pair;
+    let hash = u64::from_le_bytes([a, b, c, d, e, f, 0, 0]).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+    (hash >> (64 - WIDE_PAIR_BITS)) as usize
+}

@@ -1,0 +1,137 @@
+//! Each pair's count, and the positions where it was seen.
+
+use std::ops::Range;
+
+use foldhash::fast::RandomState;
+use hashbrown::HashMap;
+
+use super::cells::Cells;
+use super::counts::overflow;
+use crate::model::Id;
+use crate::{Result, Watch};
+
+pub type Pair = (Id, Id);
+
+#[derive(Clone, Copy, Default)]
+pub struct Occurrences {
+    pub count: u64,
+    /// A range of [`PairTable::positions`], ascending. Some may no longer hold the pair.
+    pub start: u32,
+    pub end: u32,
+}
+
+impl Occurrences {
+    pub fn range(self) -> Range<usize> {
+        self.start as usize..self.end as usize
+    }
+}
+
+/// A pair gains no occurrence after the merge that creates it, so its list is written once.
+#[derive(Default)]
+pub struct PairTable {
+    pub pairs: HashMap<Pair, Occurrences, RandomState>,
+    pub positions: Vec<u32>,
+}
+
+/// Occurrences while they are counted: pairs of small ids, as at the start, need no hashing.
+struct Census {
+    grid: Vec<Occurrences>,
+    rest: HashMap<Pair, Occurrences, RandomState>,
+}
+
+const GRID: Id = 320;
+
+impl Census {
+    #[inline(always)]
+    fn of(&mut self, left: Id, right: Id) -> &mut Occurrences {
+        if left.max(right) < GRID {
+            &mut self.grid[(left * GRID + right) as usize]
+        } else {
+            self.rest.entry((left, right)).or_default()
+        }
+    }
+
+    fn iter_mut(&mut self) -> impl Iterator<Item = (Pair, &mut Occurrences)> {
+        let grid =
+            (0..).zip(&mut self.grid).map(|(index, seen)| ((index / GRID, index % GRID), seen));
+        grid.chain(self.rest.iter_mut().map(|(&pair, seen)| (pair, seen)))
+    }
+}
+
+impl PairTable {
+    /// Counts the pairs in `cells`, and lists those that `keeps` wants, given their count.
+    pub fn new(cells: &Cells, keeps: impl Fn(Pair, u64) -> bool, watch: &Watch) -> Result<Self> {
+        let mut census = Census {
+            grid: vec![Occurrences::default(); (GRID * GRID) as usize],
+            rest: HashMap::default(),
+        };
+        let check_now_and_then =
+            |at: usize| if at % (1 << 16) < 2 { watch.check() } else { Ok(()) };
+        cells.for_each_pair(|at, left, right| {
+            let seen = census.of(left, right);
+            seen.count = seen.count.checked_add(cells.weight(at)).ok_or_else(overflow)?;
+            seen.end += 1;
+            check_now_and_then(at)
+        })?;
+        let (mut table, mut used) = (PairTable::default(), 0);
+        for (pair, seen) in census.iter_mut() {
+            if seen.count > 0 && keeps(pair, seen.count) {
+                table.pairs.insert(
+                    pair,
+                    Occurrences { count: seen.count, start: used, end: used + seen.end },
+                );
+                (seen.start, used) = (used, used + seen.end);
+            } else {
+                seen.count = 0;
+            }
+        }
+        table.positions.reserve_exact(used as usize + used as usize / 4);
+        table.positions.resize(used as usize, 0);
+        cells.for_each_pair(|at, left, right| {
+            let seen = census.of(left, right);
+            if seen.count > 0 {
+                table.positions[seen.start as usize] = at as u32;
+                seen.start += 1;
+            }
+            check_now_and_then(at)
+        })?;
+        Ok(table)
+    }
+
+    /// Takes `count` off a pair, and forgets it if that leaves it below `floor`.
+    #[inline]
+    pub fn reduce(&mut self, pair: Pair, count: u64, floor: u64) {
+        if let Some(seen) = self.pairs.get_mut(&pair) {
+            seen.count -= count;
+            if seen.count < floor {
+                self.pairs.remove(&pair);
+            }
+        }
+    }
+
+    /// Makes room for `more` positions, first by closing the gaps that forgotten pairs left.
+    pub fn reserve(&mut self, more: usize, cells: &Cells) {
+        if self.positions.len() + more <= self.positions.capacity() {
+            return;
+        }
+        let is_near_limit = self.positions.len() + more > u32::MAX as usize / 2;
+        let mut lists: Vec<_> = self.pairs.iter_mut().collect();
+        lists.sort_unstable_by_key(|(_, seen)| seen.start);
+        let mut used = 0;
+        for (&(left, right), seen) in lists {
+            let start = used;
+            if is_near_limit {
+                for index in seen.range() {
+                    self.positions[used] = self.positions[index];
+                    used += usize::from(cells.holds(self.positions[used] as usize, left, right));
+                }
+            } else {
+                self.positions.copy_within(seen.range(), used);
+                used += seen.range().len();
+            }
+            (seen.start, seen.end) = (start as u32, used as u32);
+        }
+        self.positions.truncate(used);
+        self.positions.reserve_exact(more + used / 4);
+    }
+}

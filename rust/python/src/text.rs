@@ -1,0 +1,64 @@
+//! Text between Python and the core, without CPython's own UTF-8 copy, which it would make serially
+//! and keep.
+#![allow(unsafe_code)]
+
+use pairloom_core::Text;
+use pyo3::exceptions::PyTypeError;
+use pyo3::ffi;
+use pyo3::prelude::*;
+use pyo3::types::string::PyStringData;
+use pyo3::types::{PyBytes, PyString};
+
+/// A view of a `str` or `bytes`. Both are immutable, so it stays good without the GIL.
+#[inline]
+pub fn view<'a>(text: &'a Bound<'_, PyAny>) -> PyResult<Text<'a>> {
+    if let Ok(text) = text.cast::<PyString>() {
+        // SAFETY: this reads a C bit field, whose layout PyO3 tests on the platforms we build for.
+        return Ok(match unsafe { text.data() }? {
+            PyStringData::Ucs1(units) => Text::Latin1(units),
+            PyStringData::Ucs2(units) => Text::Ucs2(units),
+            PyStringData::Ucs4(units) => Text::Ucs4(units),
+        });
+    }
+    match text.cast::<PyBytes>() {
+        Ok(bytes) => Ok(Text::Bytes(bytes.as_bytes())),
+        Err(_) => Err(PyTypeError::new_err(format!(
+            "a text must be str or bytes, not {}",
+            text.get_type().name()?
+        ))),
+    }
+}
+
+/// Any iterable of texts, held so that another thread cannot free one by changing a list.
+pub struct Texts<'py>(Vec<Bound<'py, PyAny>>);
+
+impl<'py> FromPyObject<'_, 'py> for Texts<'py> {
+    type Error = PyErr;
+
+    fn extract(texts: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
+        if texts.is_instance_of::<PyString>() || texts.is_instance_of::<PyBytes>() {
+            return Err(PyTypeError::new_err("expected several texts, not one: put it in a list"));
+        }
+        texts.try_iter()?.collect::<PyResult<_>>().map(Texts)
+    }
+}
+
+impl Texts<'_> {
+    pub fn views(&self) -> PyResult<Vec<Text<'_>>> {
+        self.0.iter().map(view).collect()
+    }
+}
+
+/// `bytes.decode("utf-8", errors)`
+pub fn decode_utf8<'py>(
+    py: Python<'py>,
+    bytes: &[u8],
+    errors: &std::ffi::CStr,
+) -> PyResult<Bound<'py, PyAny>> {
+    // SAFETY: both pointers are good for the call, which returns a new reference or sets an error.
+    unsafe {
+        let text =
+            ffi::PyUnicode_DecodeUTF8(bytes.as_ptr().cast(), bytes.len() as isize, errors.as_ptr());
+        Bound::from_owned_ptr_or_err(py, text)
+    }
+}
