@@ -1,10 +1,6 @@
 from collections.abc import Callable, Collection, Iterable
 from os import PathLike
-from typing import Any, final
-
-import numpy as np
-from numpy.typing import NDArray
-from typing import Literal, SupportsIndex, TypeAlias, TypedDict, final, type_check_only
+from typing import Any, Literal, SupportsIndex, TypeAlias, TypedDict, final, type_check_only
 
 import numpy as np
 from numpy.typing import NDArray

@@ -6,8 +6,6 @@ pub mod decode;
 pub mod embedding;
 pub mod encode;
 pub mod error;
-pub mod error;
-pub mod formats;
 pub mod formats;
 pub mod id_text;
 mod key;

@@ -7,7 +7,6 @@ mod counts;
 mod decode;
 mod embedding;
 mod formats;
-mod formats;
 mod id_text;
 mod lists;
 mod model;
