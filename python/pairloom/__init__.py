@@ -4,14 +4,20 @@ from typing import TYPE_CHECKING
 
 from pairloom._core import __version__
 from pairloom.batch import Batch
+from pairloom.corpus import Corpus
+from pairloom.counting import count_words
 from pairloom.splits import Regex
 from pairloom.tokenizer import Tokenizer
 from pairloom.training import train
+from pairloom.word_counts import WordCounts
 
 __all__ = [
     "Embedding",
     "Batch",
+    "Corpus",
     "Regex",
+    "WordCounts",
+    "count_words",
     "Tokenizer",
     "train",
     "__version__",

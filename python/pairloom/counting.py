@@ -1,21 +1,104 @@
-"""Counts the words of a corpus."""
+"""Counts the words of a corpus, on this machine or through an executor."""
+
+from __future__ import annotations
 
 import operator
 from collections.abc import Iterable, Mapping
-from typing import Any
+from functools import partial
+from typing import TYPE_CHECKING
 
-from pairloom import _core
+from pairloom import _core, _plan
+from pairloom._pieces import Files
+from pairloom._progress import Advance, progress_bar
+from pairloom.corpus import Contents, CorpusLike, as_corpus, batches, positive, size_of, sources
+from pairloom.splits import Split
+from pairloom.word_counts import WordCounts
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
+Countable = CorpusLike | Mapping[str, int] | Mapping[bytes, int] | WordCounts
+
+
+class _Default(str):
+    """Equal to the default split, yet told apart from one that the caller chose."""
+
+
+DEFAULT_SPLIT: Split = _Default("o200k")  # type: ignore[assignment]
+
+
+def count_words(
+    corpus: Countable,
+    *,
+    split: Split = DEFAULT_SPLIT,
+    special_tokens: Iterable[str] = (),
+    executor: Executor | None = None,
+    threads: int | None = None,
+    progress: bool | None = None,
+) -> WordCounts:
+    """Count each distinct word once, to train from as often as needed.
+
+    Special tokens are cut out of the corpus. With an `executor`, its workers count parts of the
+    corpus, each on up to `threads` threads, and must see the files under the same paths.
+    """
+    split, special = settings_for(corpus, split, special_tokens)
+    counter = counted(corpus, split, special, executor, threads, progress)
+    return WordCounts._of(counter, split, special)
+
+
+def settings_for(
+    corpus: Countable, split: Split, special_tokens: Iterable[str]
+) -> tuple[Split, list[str]]:
+    """The split and the special tokens to use: a `WordCounts` brings its own."""
+    if isinstance(special_tokens, str):
+        raise TypeError("special_tokens must be a list of strings, not one string")
+    special = list(special_tokens)
+    if not isinstance(corpus, WordCounts):
+        return ("o200k" if split is DEFAULT_SPLIT else split), special
+    corpus._require(
+        corpus.split if split is DEFAULT_SPLIT else split, special or corpus.special_tokens
+    )
+    return corpus.split, list(corpus.special_tokens)
+
+
+def counted(
+    corpus: Countable,
+    split: Split,
+    special: list[str],
+    executor: Executor | None,
+    threads: int | None,
+    progress: bool | None,
+) -> _core.Counter:
+    """A new counter with the words of `corpus`, under the settings from `settings_for`."""
+    counter = _core.Counter(split, special)
+    if isinstance(corpus, WordCounts):
+        counter.absorb(corpus._counter)
+    elif executor is None or isinstance(corpus, Mapping):
+        count_into(counter, corpus, threads=threads, progress=progress)
+    else:
+        task = partial(_count_unit, split, special, _checked_threads(threads))
+        _count_remotely(counter, as_corpus(corpus)._contents(), task, executor, progress)
+    return counter
 
 
 def count_into(
-    counter: _core.Counter, corpus: Any, *, threads: int | None, progress: bool | None
+    counter: _core.Counter, corpus: Countable, *, threads: int | None, progress: bool | None
 ) -> _core.Counter:
     """Add the words of `corpus` to `counter`, and return it."""
+    threads = _checked_threads(threads)
+    if isinstance(corpus, WordCounts):
+        raise TypeError("only `train` can start from a WordCounts; this needs the corpus itself")
     if isinstance(corpus, Mapping):
         counter.add_weighted(corpus.keys(), _checked_counts(corpus.items()))
-    else:
-        counter.add_texts(corpus, threads)
+        return counter
+    contents = as_corpus(corpus)._contents()
+    with progress_bar(progress, "counting", size_of(contents), "B") as advance:
+        _add(counter, contents, threads, advance)
     return counter
+
+
+def _checked_threads(threads: int | None) -> int | None:
+    return None if threads is None else positive("threads", threads)
 
 
 def _checked_counts(items: Iterable[tuple[str | bytes, int]]) -> list[int]:
@@ -25,3 +108,44 @@ def _checked_counts(items: Iterable[tuple[str | bytes, int]]) -> list[int]:
             raise ValueError(f"the count of {text[:60]!r} is {count}; it must fit 64 bits unsigned")
         counts.append(count)
     return counts
+
+
+def _add(
+    counter: _core.Counter, contents: Contents, threads: int | None, advance: Advance | None
+) -> None:
+    for source, report in sources(contents, advance):
+        counter.add(source, threads, report)
+
+
+def _count_unit(split: Split, special: list[str], threads: int | None, unit: Contents) -> bytes:
+    counter = _core.Counter(split, special)
+    _add(counter, unit, threads, None)
+    return counter.to_bytes()
+
+
+def _count_remotely(
+    counter: _core.Counter,
+    contents: Contents,
+    task: partial[bytes],
+    executor: Executor,
+    progress: bool | None,
+) -> None:
+    from pairloom import _executors
+
+    executor = _executors.checked(executor)
+    units: Iterable[Contents]
+    if isinstance(contents, Files):
+        units = _plan.units(contents, _plan.unit_bytes(contents), counter)
+        most_pending = _executors.PENDING_FILE_UNITS
+    else:
+        units = batches(contents, _plan.TEXT_UNIT_BYTES)
+        most_pending = _executors.PENDING_TEXT_UNITS
+    tasks = ((size_of(unit) or 0, partial(task, unit)) for unit in units)
+    with (
+        progress_bar(progress, "counting", size_of(contents), "B") as advance,
+        _executors.running(executor, tasks, most_pending) as outcomes,
+    ):
+        for size, words in outcomes:
+            counter.add_bytes(words)
+            if advance:
+                advance(size)

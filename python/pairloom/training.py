@@ -2,25 +2,29 @@
 
 import warnings
 from collections.abc import Iterable
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Literal
 
 from pairloom import _core
 from pairloom._progress import progress_bar
-from pairloom.counting import count_into
+from pairloom.counting import DEFAULT_SPLIT, Countable, counted, settings_for
 from pairloom.splits import Split
 from pairloom.tokenizer import Tokenizer
 
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
 
 def train(
-    corpus: Any,
+    corpus: Countable,
     vocab_size: int,
     *,
     special_tokens: Iterable[str] = (),
-    split: Split = "o200k",
+    split: Split = DEFAULT_SPLIT,
     alphabet: Literal["bytes", "chars"] = "bytes",
     unk_token: str | None = None,
     min_frequency: int = 1,
     max_token_length: int | None = None,
+    executor: "Executor | None" = None,
     threads: int | None = None,
     progress: bool | None = None,
 ) -> Tokenizer:
@@ -30,19 +34,17 @@ def train(
     how often each occurs. Special tokens take the first ids and are cut out of the corpus.
     With `alphabet="chars"`, a character that training did not see encodes as `unk_token`.
     `max_token_length` counts symbols of the alphabet. If the pairs run out first, the tokenizer
-    is smaller, and a warning says so.
+    is smaller, and a warning says so. An `executor` shares out the counting, as in `count_words`.
     """
     if alphabet not in ("bytes", "chars"):
         raise ValueError(f'alphabet must be "bytes" or "chars", not {alphabet!r}')
-    if isinstance(special_tokens, str):
-        raise TypeError("special_tokens must be a list of strings, not one string")
-    special = list(special_tokens)
+    split, special = settings_for(corpus, split, special_tokens)
     if unk_token is not None and unk_token not in special:
         special.append(unk_token)
     limits = _core.Limits(min_frequency, max_token_length)
     checked_size = _core.check_request(vocab_size, special, alphabet == "chars")
     training = _core.Training(
-        count_into(_core.Counter(split, special), corpus, threads=threads, progress=progress),
+        counted(corpus, split, special, executor, threads, progress),
         checked_size,
         alphabet == "chars",
         None if unk_token is None else special.index(unk_token),

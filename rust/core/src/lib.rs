@@ -15,6 +15,7 @@ pub mod pipeline;
 mod pool;
 mod prefetch;
 pub mod split;
+pub mod store;
 mod text;
 pub mod train;
 mod watch;

@@ -1,20 +1,21 @@
 //! Word counts in the making, with the split and the special tokens that they are made with.
 
-use pairloom_core::corpus;
 use pairloom_core::pipeline::{Pipeline, Stages};
+use pairloom_core::store;
 use pairloom_core::train::{WordCounts, stages_for};
 use pyo3::prelude::*;
+use pyo3::types::PyBytes;
 
 use crate::calls::{detached, exception};
+use crate::corpus::Source;
 use crate::model::SplitArgument;
-use crate::options;
 use crate::text::Texts;
 
 #[pyclass(module = "pairloom._core")]
 pub struct Counter {
     pub stages: Stages,
     pub counts: WordCounts,
-    pipeline: Pipeline,
+    pub pipeline: Pipeline,
 }
 
 impl Counter {
@@ -31,17 +32,33 @@ impl Counter {
         Self::with_stages(stages_for(split.resolve()?, &special_tokens).map_err(exception)?)
     }
 
-    fn add_texts(
+    fn __len__(&self) -> usize {
+        self.counts.len()
+    }
+
+    fn add(
         &mut self,
         py: Python<'_>,
-        texts: Texts,
-        threads: Option<&Bound<'_, PyAny>>,
+        source: Source,
+        threads: Option<usize>,
+        progress: Option<Py<PyAny>>,
     ) -> PyResult<()> {
-        let (Counter { counts, pipeline, .. }, texts, threads) =
-            (self, texts.views()?, options::threads(threads)?);
-        detached(py, None, |watch| {
-            counts.count(pipeline, corpus::Texts::new(&texts, pipeline), threads, watch)
+        let Counter { counts, pipeline, .. } = self;
+        source.read(py, pipeline, progress.as_ref(), |feed, watch| {
+            counts.count(pipeline, feed, threads, watch)
         })
+    }
+
+    fn absorb(&mut self, py: Python<'_>, other: &Counter) -> PyResult<()> {
+        detached(py, None, |_| self.counts.absorb(&other.counts))
+    }
+
+    fn to_bytes<'py>(&self, py: Python<'py>) -> Bound<'py, PyBytes> {
+        PyBytes::new(py, &py.detach(|| store::counts::to_bytes(&self.counts)))
+    }
+
+    fn add_bytes(&mut self, py: Python<'_>, bytes: &[u8]) -> PyResult<()> {
+        detached(py, None, |watch| store::counts::add_bytes(&mut self.counts, bytes, watch))
     }
 
     fn add_weighted(&mut self, py: Python<'_>, texts: Texts, weights: Vec<u64>) -> PyResult<()> {

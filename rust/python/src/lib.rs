@@ -3,6 +3,8 @@
 #[cfg(target_os = "linux")]
 mod allocator;
 mod calls;
+mod codec;
+mod corpus;
 mod counts;
 mod decode;
 mod embedding;
@@ -11,6 +13,7 @@ mod id_text;
 mod lists;
 mod model;
 mod options;
+mod store;
 mod text;
 mod tokenizer;
 mod train;
@@ -21,6 +24,8 @@ use pyo3::prelude::*;
 fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     module.add_class::<model::Model>()?;
+    corpus::register(module)?;
+    store::register(module)?;
     formats::register(module)?;
     embedding::register(module)?;
     id_text::register(module)?;

@@ -1,0 +1,58 @@
+"""Running units of work on a `concurrent.futures.Executor`."""
+
+import pickle
+import uuid
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+Label = TypeVar("Label")
+Outcome = TypeVar("Outcome")
+
+# A unit of files is only names, but a unit of texts stays in memory until it is done.
+PENDING_FILE_UNITS = 2048
+PENDING_TEXT_UNITS = 8
+
+
+def checked(executor: Any) -> Executor:
+    if not isinstance(executor, Executor):
+        raise TypeError(
+            f"`executor` must be a concurrent.futures.Executor, not {type(executor).__name__}; "
+            "for Dask, pass client.get_executor()"
+        )
+    return executor
+
+
+@contextmanager
+def running(
+    executor: Executor, tasks: Iterable[tuple[Label, Callable[[], Outcome]]], most_pending: int
+) -> Iterator[Iterator[tuple[Label, Outcome]]]:
+    """Give each task's label and outcome as it finishes. On leaving, cancel those that remain."""
+    pending: dict[Future[Outcome], Label] = {}
+
+    def until(count: int) -> Iterator[tuple[Label, Outcome]]:
+        while len(pending) > count:
+            # The timeout lets Ctrl-C through on Windows.
+            for future in wait(pending, 0.5, FIRST_COMPLETED).done:
+                yield pending.pop(future), future.result()
+
+    def outcomes() -> Iterator[tuple[Label, Outcome]]:
+        for label, task in tasks:
+            pending[executor.submit(_run, pickle.dumps(task), uuid.uuid4().hex)] = label
+            yield from until(most_pending - 1)
+        yield from until(0)
+
+    try:
+        yield outcomes()
+    finally:
+        for future in pending:
+            future.cancel()
+
+
+def _run(task: bytes, unique: str) -> Any:
+    """Dask searches arguments for its own keys, and runs calls with equal arguments only once.
+
+    So the task travels as bytes, beside an argument that no other call has.
+    """
+    return pickle.loads(task)()

@@ -1,0 +1,156 @@
+"""Documents from files or from Python, for training, counting and encoding."""
+
+import codecs
+import operator
+from collections.abc import Iterable, Iterator
+from itertools import groupby
+
+from pairloom import _paths, _plan
+from pairloom._paths import Path
+from pairloom._pieces import Files, Options, Piece, Source
+from pairloom._progress import Advance
+
+_BATCH_SIZE = 4 << 20
+_OVERHEAD_PER_TEXT = 64
+
+
+class Corpus:
+    """Documents in files: text, JSON Lines (plain, `.gz` or `.zst`) or Parquet.
+
+    Args:
+        paths: A file, a folder or a glob, or a list of them. The extension decides the format.
+        by_line: Each line of a text file, with its line end, is a document. By default a text file
+            is one document.
+        separator: Divides a text file into documents, and is dropped.
+        field: The key in JSON Lines, or the column in Parquet, that holds the text.
+        encoding: Any of Python's encodings, for files that have no byte order mark.
+        max_bytes: Take a sample of at most this much text: whole documents, shared out over the
+            files, the same each time.
+    """
+
+    _texts: Iterable[str | bytes] | None = None
+
+    def __init__(
+        self,
+        paths: Path | Iterable[Path],
+        *,
+        by_line: bool = False,
+        separator: str | None = None,
+        field: str = "text",
+        encoding: str = "utf-8",
+        max_bytes: int | None = None,
+    ) -> None:
+        if not isinstance(field, str) or not isinstance(separator, str | None):
+            raise TypeError("`field` and `separator` must be strings")
+        if separator == "":
+            raise ValueError("`separator` must not be empty")
+        if by_line and separator is not None:
+            raise ValueError("give `by_line` or `separator`, not both")
+        if max_bytes is not None:
+            max_bytes = positive("max_bytes", max_bytes)
+        self._options = Options(bool(by_line), separator, field, _codec_name(encoding))
+        self._max_bytes = max_bytes
+        self._paths = _paths.expand(paths)
+
+    @classmethod
+    def from_texts(cls, texts: Iterable[str | bytes]) -> "Corpus":
+        """Take each item as one document. `texts` is read lazily, on the calling thread."""
+        if isinstance(texts, str | bytes | bytearray):
+            raise TypeError(
+                "from_texts takes an iterable of texts, and would read one string a character at "
+                "a time: write Corpus.from_texts([text])"
+            )
+        if not isinstance(texts, Iterable) and not hasattr(texts, "__getitem__"):
+            raise TypeError(f"from_texts takes an iterable of texts, not {type(texts).__name__}")
+        corpus = cls.__new__(cls)
+        corpus._texts = texts
+        return corpus
+
+    def __repr__(self) -> str:
+        if self._texts is not None:
+            return f"<Corpus from a {type(self._texts).__name__} of texts>"
+        more = f" and {len(self._paths) - 1} more" if self._paths[1:] else ""
+        return f"<Corpus of {self._paths[0]!r}{more}>"
+
+    def _contents(self) -> "Contents":
+        """Look at the files as they are now, and take the sample."""
+        if self._texts is not None:
+            return iter(self._texts)
+        pieces = [Piece.of_file(path) for path in self._paths]
+        if self._max_bytes is not None:
+            pieces = _plan.sample(pieces, self._options, self._max_bytes)
+        return Files(pieces, self._options)
+
+
+CorpusLike = Corpus | Path | Iterable[Path]
+Contents = Files | Iterable[str | bytes]
+
+
+def as_corpus(corpus: CorpusLike) -> Corpus:
+    """Wherever a corpus is taken, a path or a list of paths means `Corpus(paths)`."""
+    return corpus if isinstance(corpus, Corpus) else Corpus(corpus)
+
+
+def positive(name: str, value: int) -> int:
+    """Return an option's value, once it is known to be a whole number above zero."""
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    if isinstance(value, bool) or not hasattr(value, "__index__"):
+        raise TypeError(f"`{name}` must be a whole number, not {value!r}")
+    if value < 1:
+        raise ValueError(f"`{name}` must be at least 1, not {value}")
+    return operator.index(value)
+
+
+def size_of(contents: Contents) -> int | None:
+    """The total that progress will reach, if it is known."""
+    if isinstance(contents, Files):
+        return sum(piece.size for piece in contents.pieces) or None
+    return None
+
+
+def sources(contents: Contents, advance: Advance | None) -> Iterator[tuple[Source, Advance | None]]:
+    """Yield what to pass to each native call in turn, and where it should report its progress."""
+    if not isinstance(contents, Files):
+        yield from ((batch, advance) for batch in batches(contents, _BATCH_SIZE))
+        return
+    for is_parquet, pieces in groupby(contents.pieces, lambda piece: piece.format == "parquet"):
+        if not is_parquet:
+            yield Files(list(pieces), contents.options), advance
+            continue
+        from pairloom import _parquet
+
+        for piece in pieces:
+            for column, size in _parquet.columns(piece, contents.options.field):
+                yield column, None
+                if advance:
+                    advance(size)
+
+
+def batches(texts: Iterable[str | bytes], size: int) -> Iterator[list[str | bytes]]:
+    """Gather texts into lists of about `size` characters, reading no further ahead than that."""
+    batch: list[str | bytes] = []
+    room = size
+    for number, text in enumerate(texts):
+        if not isinstance(text, (str, bytes)):
+            raise TypeError(
+                f"text {number} of the corpus is {type(text).__name__}, not str or bytes"
+            )
+        batch.append(text)
+        room -= len(text) + _OVERHEAD_PER_TEXT
+        if room <= 0:
+            yield batch
+            batch, room = [], size
+    if batch:
+        yield batch
+
+
+def _codec_name(encoding: str) -> str:
+    try:
+        "a".encode(encoding)
+    except (LookupError, UnicodeError):
+        raise ValueError(
+            f"`encoding` must name a text encoding, and {encoding!r} does not"
+        ) from None
+    name = codecs.lookup(encoding).name
+    return "utf-8" if name == "utf-8-sig" else name
