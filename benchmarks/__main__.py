@@ -136,6 +136,7 @@ def main() -> int:
     versions = ", ".join(f"{name} {version}" for name, version in results["versions"].items())
     print(f"{report.table(cells)}\n\n{results['machine']}. {versions}")
     if options.chart:
+        options.chart.parent.mkdir(parents=True, exist_ok=True)
         chart.draw(cells, results["machine"], options.chart)
     return any(cell.ours and cell.ours.problem for cell in cells)
 

@@ -59,6 +59,7 @@ def _reference(module: Any, path: str) -> Encoder:
 
 def _tokenizers(module: Any, path: str) -> Encoder:
     tokenizer = module.Tokenizer.from_file(path)
+    decode: Callable[[list[list[int]]], list[str]]
     if module.__version__.startswith("0."):
         encode_batch = tokenizer.encode_batch_fast
         decode = partial(tokenizer.decode_batch, skip_special_tokens=False)

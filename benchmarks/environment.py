@@ -43,8 +43,9 @@ def link_packages(folder: Path) -> None:
 
 def variables(library: str, links: Path) -> dict[str, str]:
     path = os.pathsep.join(map(str, [links, *_folders(library)]))
-    # NumPy's BLAS threads are of no use here, and spin for a while after they start.
-    return {**os.environ, "PYTHONPATH": path, "OPENBLAS_NUM_THREADS": "1"}
+    # NumPy's BLAS threads spin after they start; a backtrace would bury an error's last line.
+    quiet = {"OPENBLAS_NUM_THREADS": "1", "RUST_BACKTRACE": "0"}
+    return {**os.environ, **quiet, "PYTHONPATH": path}
 
 
 def version(library: str) -> str | None:

@@ -139,7 +139,7 @@ def tokenizer_json(name: str) -> Path:
         if name in PATTERNS:
             from transformers.convert_slow_tokenizer import TikTokenConverter
 
-            converter = TikTokenConverter(str(original), PATTERNS[name])
+            converter = TikTokenConverter(str(original), PATTERNS[name])  # type: ignore[no-untyped-call]
             converter.converted().save(str(path), pretty=False)
         elif name == "mistral":
             _convert_sentencepiece(original, path)
@@ -202,7 +202,7 @@ def _convert_sentencepiece(model: Path, path: Path) -> None:
     from sentencepiece import SentencePieceProcessor
     from tokenizers import models, normalizers
     from transformers import LlamaTokenizer
-    from transformers.convert_slow_tokenizer import generate_merges
+    from transformers.tokenization_utils_base import generate_merges
 
     shutil.copy(model, path.with_name("tokenizer.model"))
     tokenizer = LlamaTokenizer.from_pretrained(path.parent).backend_tokenizer

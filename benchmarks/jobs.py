@@ -31,9 +31,16 @@ class Job:
 _BOTH = ("english", "chinese")
 _TWICE = "2x, worst 1x"
 _FAMILIAR = ("tiktoken", OLD_TOKENIZERS)
-_TWO_WAYS = (*ENCODERS, "gigatoken/serial")
+_LEADERS, _FOLLOWERS = ENCODERS[:3], ENCODERS[3:]
 
-_flat = Job("4 kB documents → flat array", "flat", slow_peers=_FAMILIAR, target=_TWICE)
+_flat = Job(
+    "4 kB documents → flat array",
+    "flat",
+    peers=_LEADERS,
+    slow_peers=_FOLLOWERS + _FAMILIAR,
+    target=_TWICE,
+)
+_two_ways = replace(_flat, peers=(*_LEADERS, "gigatoken/serial"), slow_peers=_FOLLOWERS, share=0.5)
 _train = Job(
     "Train 32,000 tokens",
     "train",
@@ -74,15 +81,17 @@ _plain = Job("", "", peers=("reference",), vocabularies=(), corpora=("english",)
 
 JOBS = {
     "flat": _flat,
-    "string": Job("One large string → array", "string", peers=_TWO_WAYS, share=0.5, target=_TWICE),
-    "eights": Job("8 documents a call", "eights", peers=_TWO_WAYS, share=0.5, target=_TWICE),
+    "string": replace(_two_ways, title="One large string → array", workload="string"),
+    "eights": replace(_two_ways, title="8 documents a call", workload="eights"),
     "lists": replace(_flat, title="Documents → lists", workload="lists", share=0.5),
-    "lines": replace(_flat, title="One line a call → list", workload="lines", share=0.15),
+    "lines": Job(
+        "One line a call → list", "lines", slow_peers=_FAMILIAR, share=0.15, target=_TWICE
+    ),
     "decode": Job(
         "Decode lists → str",
         "decode",
-        peers=(*ENCODERS, "tiktoken"),
-        slow_peers=(OLD_TOKENIZERS,),
+        peers=("tokenizers", "gigatoken", "tiktoken"),
+        slow_peers=("fastokens", *_FOLLOWERS, OLD_TOKENIZERS),
         share=0.25,
         target=_TWICE,
     ),
@@ -201,7 +210,7 @@ JOBS = {
     "warm": Job(
         "1 GB in batches",
         "warm",
-        peers=ENCODERS[:3],
+        peers=_LEADERS,
         corpora=("large",),
         megabytes=1000,
         target="2x, worst 1.3x",

@@ -8,7 +8,7 @@ import subprocess
 import sys
 import tempfile
 from collections import Counter
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import median
@@ -93,7 +93,8 @@ class _Process:
 
     def resume(self) -> None:
         assert self.child.stdin
-        self.child.stdin.write(b"\n")
+        with suppress(BrokenPipeError):  # `answer` reports a process that has died
+            self.child.stdin.write(b"\n")
         self.child.send_signal(signal.SIGCONT)
 
     def answer(self, limit: float) -> dict[str, Any]:
@@ -103,13 +104,15 @@ class _Process:
             return self.end(f"stopped after {limit:.0f} s")
         if not (line := self.child.stdout.readline()):
             last_words = self.log.read_text(errors="replace").strip().rpartition("\n")[2]
-            print(f"  {self.entry.name} failed: {last_words!r:.300}", file=sys.stderr)
+            cause = f"status {self.child.wait()}: {last_words!r:.300}"
+            print(f"  {self.entry.name} failed with {cause}", file=sys.stderr)
             return self.end("fails")
         self.child.send_signal(signal.SIGSTOP)  # idle thread pools spin
         return dict(json.loads(line))
 
     def note_memory(self) -> None:
-        if peak := re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{self.child.pid}/status").read_text()):
+        status = Path(f"/proc/{self.child.pid}/status")
+        if status.exists() and (peak := re.search(r"VmHWM:\s*(\d+)", status.read_text())):
             self.entry.peak_megabytes = max(self.entry.peak_megabytes, int(peak[1]) * 1024 / 1e6)
 
     def finish(self, digest: str | None) -> None:

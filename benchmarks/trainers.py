@@ -23,7 +23,7 @@ def _spelled(vocab: dict[str, int]) -> list[bytes]:
     return [token_bytes(token) for token in sorted(vocab, key=vocab.__getitem__) if len(token) > 1]
 
 
-def _pairloom(path: Path, size: int, split: str = "gpt2") -> Training:
+def _pairloom(path: Path, size: int, split: Any = "gpt2") -> Training:
     from pairloom import Corpus, train
 
     return (
