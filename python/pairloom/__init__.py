@@ -7,6 +7,7 @@ from pairloom.batch import Batch
 from pairloom.corpus import Corpus
 from pairloom.counting import count_words
 from pairloom.splits import Regex
+from pairloom.store import TokenStore
 from pairloom.tokenizer import Tokenizer
 from pairloom.training import train
 from pairloom.word_counts import WordCounts
@@ -16,6 +17,7 @@ __all__ = [
     "Batch",
     "Corpus",
     "Regex",
+    "TokenStore",
     "WordCounts",
     "count_words",
     "Tokenizer",

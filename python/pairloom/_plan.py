@@ -12,7 +12,6 @@ TEXT_UNIT_BYTES = 16 << 20
 _SMALLEST_UNIT = 32 << 20
 _LARGEST_UNIT = 1 << 30
 _TYPICAL_COMPRESSION = 3
-_LARGEST = 2**63
 
 
 def text_size(piece: Piece) -> int:
@@ -27,7 +26,7 @@ def head(piece: Piece, options: Options, wanted: int, most: int) -> tuple[int, i
     Returns their bytes, and the `end` that selects them (None if they are all there is).
     """
     if piece.format != "parquet":
-        return _core.head(piece, options, min(wanted, _LARGEST), min(most, _LARGEST))
+        return _core.head(piece, options, wanted, most)
     from pairloom import _parquet
 
     return _parquet.head(piece, options.field, wanted, most)

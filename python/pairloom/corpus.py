@@ -2,6 +2,7 @@
 
 import codecs
 import operator
+import sys
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 
@@ -47,7 +48,7 @@ class Corpus:
         if by_line and separator is not None:
             raise ValueError("give `by_line` or `separator`, not both")
         if max_bytes is not None:
-            max_bytes = positive("max_bytes", max_bytes)
+            max_bytes = at_least(1, "max_bytes", max_bytes)
         self._options = Options(bool(by_line), separator, field, _codec_name(encoding))
         self._max_bytes = max_bytes
         self._paths = _paths.expand(paths)
@@ -72,6 +73,15 @@ class Corpus:
         more = f" and {len(self._paths) - 1} more" if self._paths[1:] else ""
         return f"<Corpus of {self._paths[0]!r}{more}>"
 
+    def _settings(self) -> dict[str, object]:
+        """The options that decide what the documents are."""
+        if self._texts is not None:
+            return {}
+        names = ("by_line", "separator", "field", "encoding")
+        return {name: getattr(self._options, name) for name in names} | {
+            "max_bytes": self._max_bytes
+        }
+
     def _contents(self) -> "Contents":
         """Look at the files as they are now, and take the sample."""
         if self._texts is not None:
@@ -91,15 +101,15 @@ def as_corpus(corpus: CorpusLike) -> Corpus:
     return corpus if isinstance(corpus, Corpus) else Corpus(corpus)
 
 
-def positive(name: str, value: int) -> int:
-    """Return an option's value, once it is known to be a whole number above zero."""
+def at_least(least: int, name: str, value: int) -> int:
+    """Return an option's value, once it is known to be a whole number that is large enough."""
     if isinstance(value, float) and value.is_integer():
         value = int(value)
     if isinstance(value, bool) or not hasattr(value, "__index__"):
         raise TypeError(f"`{name}` must be a whole number, not {value!r}")
-    if value < 1:
-        raise ValueError(f"`{name}` must be at least 1, not {value}")
-    return operator.index(value)
+    if value < least:
+        raise ValueError(f"`{name}` must be at least {least}, not {value}")
+    return min(operator.index(value), sys.maxsize)
 
 
 def size_of(contents: Contents) -> int | None:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from pairloom import _core, _plan
 from pairloom._pieces import Files
 from pairloom._progress import Advance, progress_bar
-from pairloom.corpus import Contents, CorpusLike, as_corpus, batches, positive, size_of, sources
+from pairloom.corpus import Contents, CorpusLike, as_corpus, at_least, batches, size_of, sources
 from pairloom.splits import Split
 from pairloom.word_counts import WordCounts
 
@@ -98,7 +98,7 @@ def count_into(
 
 
 def _checked_threads(threads: int | None) -> int | None:
-    return None if threads is None else positive("threads", threads)
+    return None if threads is None else at_least(1, "threads", threads)
 
 
 def _checked_counts(items: Iterable[tuple[str | bytes, int]]) -> list[int]:

@@ -10,7 +10,12 @@ from pairloom import _core
 from pairloom.batch import Batch
 
 if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
     from typing_extensions import Self, Unpack
+
+    from pairloom.corpus import CorpusLike
+    from pairloom.store import TokenStore
 
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(before=_core.stop_threads)
@@ -42,6 +47,39 @@ class Tokenizer(_core.Tokenizer):
     ) -> Batch:
         """The ids of each text, with `encode`'s options, on all cores or at most `threads`."""
         return Batch(*self._encode_batch(texts, threads, **options))
+
+    def encode_files(
+        self,
+        corpus: CorpusLike,
+        output: str | os.PathLike[str],
+        *,
+        eos: str | int | None = None,
+        allowed_special: Collection[str] | Literal["all"] = (),
+        add_special_tokens: bool = False,
+        shard_bytes: int | None = None,
+        executor: Executor | None = None,
+        threads: int | None = None,
+        progress: bool | None = None,
+    ) -> TokenStore:
+        """Stream a corpus to a folder of shards, with the token `eos` after each document.
+
+        The same call finishes a run that was cut short. A shard holds about `shard_bytes` of text.
+        The workers of an `executor` must see the files and `output` under the same paths.
+        """
+        from pairloom._encode_files import encode_files
+
+        return encode_files(
+            self,
+            corpus,
+            output,
+            eos,
+            allowed_special,
+            add_special_tokens,
+            shard_bytes,
+            executor,
+            threads,
+            progress,
+        )
 
     def truncate(
         self,

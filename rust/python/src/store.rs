@@ -1,8 +1,10 @@
 //! Writing shards, and checking and searching their indexes.
 
+use std::fs::{File, TryLockError};
 use std::path::PathBuf;
 
 use numpy::PyReadonlyArray1;
+use pairloom_core::Error;
 use pairloom_core::encode::Options;
 use pairloom_core::model::Id;
 use pairloom_core::store::{self, IdType, Shuffle, index};
@@ -60,6 +62,42 @@ impl ShardWriter {
     }
 }
 
+/// A lock that the system drops when its process dies.
+#[pyclass(module = "pairloom._core")]
+pub struct FileLock {
+    path: PathBuf,
+    file: Option<File>,
+}
+
+#[pymethods]
+impl FileLock {
+    #[new]
+    fn new(path: PathBuf) -> Self {
+        FileLock { path, file: None }
+    }
+
+    /// Returns false at once if another holds the lock.
+    fn acquire(&mut self) -> PyResult<bool> {
+        let failure = |error| exception(Error::io(&self.path)(error));
+        let file = File::options()
+            .write(true)
+            .create(true)
+            .truncate(false)
+            .open(&self.path)
+            .map_err(failure)?;
+        match file.try_lock() {
+            Ok(()) => self.file = Some(file),
+            Err(TryLockError::WouldBlock) => {}
+            Err(TryLockError::Error(error)) => return Err(failure(error)),
+        }
+        Ok(self.file.is_some())
+    }
+
+    fn close(&mut self) {
+        self.file = None;
+    }
+}
+
 /// The number of documents in an index, if it describes a `.bin` of this size exactly.
 #[pyfunction]
 fn checked_documents(index: PyReadonlyArray1<u8>, dtype: &str, size: u64) -> PyResult<Option<u64>> {
@@ -81,6 +119,7 @@ fn shuffled(count: u64, seed: u64, start: u64, stop: u64) -> Vec<u64> {
 }
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_class::<FileLock>()?;
     module.add_class::<ShardWriter>()?;
     module.add_function(wrap_pyfunction!(checked_documents, module)?)?;
     module.add_function(wrap_pyfunction!(locate, module)?)?;

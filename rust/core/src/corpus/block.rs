@@ -128,6 +128,17 @@ impl Span<'_> {
     fn checked_text<'b>(&self, bytes: &'b [u8], stray_marker: Option<&str>) -> Result<&'b str> {
         const ADVICE: &str =
             "If it is text in another encoding, name that with the `encoding` option";
+        // First, since a block that holds the marker may end anywhere.
+        if let (Some(marker), Layout::Whole | Layout::Lines) = (stray_marker, &self.piece.layout)
+            && let Some(at) = memmem::find(bytes, marker.as_bytes())
+        {
+            let fault = format!(
+                "the text holds {}, the `eos` token, which would be encoded as plain text. Give it \
+                 as `separator` to end documents there, or list it in `allowed_special`",
+                quoted(marker.as_bytes())
+            );
+            return Err(self.fault(&bytes[..at], &fault));
+        }
         let text = simdutf8::compat::from_utf8(bytes).map_err(|error| {
             let (before, rest) = bytes.split_at(error.valid_up_to());
             let (position, byte) = (self.position + before.len() as u64, rest[0]);
@@ -138,16 +149,6 @@ impl Span<'_> {
             return Err(
                 self.fault(&[], &format!("the file is not text (it has NUL bytes). {ADVICE}"))
             );
-        }
-        if let (Some(marker), Layout::Whole | Layout::Lines) = (stray_marker, &self.piece.layout)
-            && let Some(at) = memmem::find(bytes, marker.as_bytes())
-        {
-            let fault = format!(
-                "the text holds {}, the `eos` token, which would be encoded as plain text. Give it \
-                 as `separator` to end documents there, or list it in `allowed_special`",
-                quoted(marker.as_bytes())
-            );
-            return Err(self.fault(&bytes[..at], &fault));
         }
         Ok(text)
     }
