@@ -50,7 +50,8 @@ def _options() -> argparse.Namespace:
     options = parser.parse_args()
     for option, names in known.items():
         for name in getattr(options, option) or ():
-            if name not in names and not (option in own and Path(name).exists()):
+            found = Path(name).is_file() if option == "corpora" else Path(name).exists()
+            if name not in names and not (option in own and found):
                 parser.error(f"--{option}: {name!r} is not {own.get(option, 'known')}; see --help")
     for option in ("runs", "size", "threads", "timeout"):
         if getattr(options, option) is not None and getattr(options, option) <= 0:

@@ -1,6 +1,7 @@
 """Measure one cell: fresh processes that take turns, and whose outputs must agree."""
 
 import json
+import os
 import re
 import select
 import signal
@@ -87,6 +88,8 @@ class _Process:
                 cwd=folder,
                 env=environment.variables(entry.library, scratch),
                 bufsize=0,
+                # A group with a suspended member is hung up on once its parent has gone.
+                preexec_fn=os.setpgrp,
             )
         stack.enter_context(self.child)
         stack.callback(self.child.kill)
