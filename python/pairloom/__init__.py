@@ -6,6 +6,7 @@ from pairloom._core import __version__
 from pairloom.batch import Batch
 from pairloom.corpus import Corpus
 from pairloom.counting import count_words
+from pairloom.loading import load
 from pairloom.splits import Regex
 from pairloom.store import TokenStore
 from pairloom.tokenizer import Tokenizer
@@ -21,6 +22,7 @@ __all__ = [
     "WordCounts",
     "count_words",
     "Tokenizer",
+    "load",
     "train",
     "__version__",
 ]

@@ -12,6 +12,7 @@ from pairloom.batch import Batch
 if TYPE_CHECKING:
     from concurrent.futures import Executor
 
+    import tiktoken
     from typing_extensions import Self, Unpack
 
     from pairloom.corpus import CorpusLike
@@ -37,6 +38,36 @@ class Tokenizer(_core.Tokenizer):
 
     def __repr__(self) -> str:
         return f"<Tokenizer of {self.vocab_size:,} tokens>"
+
+    def __reduce__(self) -> tuple[object, ...]:
+        model = self._model
+        return _unpickle, (_core.to_json(model), _core.skips_unknown(model), dict(self._config))
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a `tokenizer.json`, or a rank file if `path` ends in `.tiktoken`, atomically."""
+        from pairloom import export
+
+        export.save(self._model, path)
+
+    def save_pretrained(
+        self,
+        folder: str | os.PathLike[str],
+        *,
+        bos_token: str | None = None,
+        eos_token: str | None = None,
+        pad_token: str | None = None,
+    ) -> None:
+        """Write a folder for `AutoTokenizer`, with a loaded folder's roles and chat template."""
+        from pairloom import export
+
+        roles = {"bos_token": bos_token, "eos_token": eos_token, "pad_token": pad_token}
+        export.save_pretrained(self._model, self._config, folder, roles)
+
+    def to_tiktoken(self) -> tiktoken.Encoding:
+        """The same tokenizer in tiktoken, or a `ValueError` that says why its ids would differ."""
+        from pairloom import export
+
+        return export.to_tiktoken(self._model)
 
     def encode_batch(
         self,
@@ -116,3 +147,7 @@ class Tokenizer(_core.Tokenizer):
             add_special_tokens=add_special_tokens,
         )
         return [text[start:end] for start, end in parts]
+
+
+def _unpickle(data: bytes, skip_unknown: bool, config: Mapping[str, Any]) -> Tokenizer:
+    return Tokenizer(_core.from_json(data, skip_unknown), config)

@@ -2,7 +2,7 @@
 
 use crate::error::quoted;
 use crate::model::stand_ins::{STAND_INS, byte_of};
-use crate::model::{Alphabet, Kind, Spec};
+use crate::model::{Alphabet, Id, Kind, Spec, Vocab};
 use crate::pipeline::Normalizer;
 use crate::{Error, Result};
 
@@ -46,6 +46,12 @@ impl Spelling {
                 true
             }
         }
+    }
+
+    /// The ordinary token that a file calls `name`.
+    pub fn find(self, vocab: &Vocab, name: &str) -> Option<Id> {
+        let mut bytes = Vec::new();
+        self.read(name, &mut bytes).then(|| vocab.find(&bytes))?
     }
 
     /// What a token that is not ordinary decodes to. Hugging Face reads stand-ins here too, and so

@@ -46,7 +46,7 @@ impl Vocab {
         Vocab { slots, ordinary, ..Self::default() }
     }
 
-    /// Refuses an empty token, an id that is taken or too large, and an ordinary token twice.
+    /// Refuses an id that is taken or too large, and an ordinary token that is empty or known.
     pub fn insert(&mut self, id: u64, bytes: &[u8], kind: Kind) -> Result<()> {
         let malformed =
             |fault: String| Err(Error::Malformed(format!("token {} {fault}", quoted(bytes))));
@@ -60,7 +60,8 @@ impl Vocab {
         let Ok(end) = u32::try_from(self.bytes.len() + bytes.len()) else {
             return Err(Error::past_limit("the total length of all tokens", u32::MAX as usize));
         };
-        if bytes.is_empty() {
+        // Whisper has an empty token, which no text encodes to.
+        if bytes.is_empty() && kind != Kind::Added {
             return malformed(format!("with id {id} is empty"));
         }
         if let Some(other) = self.get(id) {

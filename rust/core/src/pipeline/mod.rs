@@ -72,11 +72,8 @@ impl Pipeline {
             .filter(|token| matches(token))
             .cloned()
             .partition(|token| token.normalized);
-        let mut buffers = Default::default();
         for token in &mut normalized {
-            let content = Stretch::untraced(token.content.as_bytes());
-            let content = normalize(&stages.normalizers, content, false, &mut buffers)?;
-            token.content = String::from_utf8_lossy(content.bytes).into_owned();
+            token.content = normalized_content(&stages.normalizers, &token.content)?;
         }
         normalized.retain(|token| !token.content.is_empty());
         Ok(Pipeline {
@@ -254,6 +251,14 @@ fn split_off_tokens(
         page.mark(Mark::Token(id, text.origin(range).unwrap_or_default()));
         Ok(())
     })
+}
+
+/// What an added token looks like in normalized text.
+pub fn normalized_content(normalizers: &[Normalizer], content: &str) -> Result<String> {
+    let mut buffers = Default::default();
+    let content =
+        normalize(normalizers, Stretch::untraced(content.as_bytes()), false, &mut buffers)?;
+    Ok(String::from_utf8_lossy(content.bytes).into_owned())
 }
 
 #[inline]

@@ -1,13 +1,16 @@
 //! Hugging Face's `tokenizer.json`.
 
-pub mod entries;
+mod entries;
 mod read;
 mod read_stages;
 pub mod schema;
-pub mod tables;
+mod tables;
 mod template;
 mod write;
 mod write_stages;
 
-pub use read::read;
+pub use entries::merge_in;
+pub use read::{parse, read};
+pub use tables::{Tables, id_of};
 pub use write::write;
+pub use write_stages::check_prefix_space;

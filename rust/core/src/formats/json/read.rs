@@ -8,7 +8,7 @@ use super::entries::for_each_merge;
 use super::read_stages::{StageReader, strips_leading_space};
 use super::schema::*;
 use super::tables::{Tables, id_of};
-use super::template;
+use super::{check_prefix_space, template};
 use crate::error::quoted;
 use crate::model::{Alphabet, Spec, Unknown};
 use crate::{Error, Result};
@@ -68,6 +68,7 @@ pub fn read(text: &str) -> Result<Spec> {
         template: template::read(&steps(file.post_processor)?)?,
         ..Spec::default()
     };
+    check_prefix_space(&spec)?;
     let decoder = steps(file.decoder)?;
     let decodes_bytes = decoder.iter().any(|step| matches!(step, DecoderStep::ByteFallback));
     let has_fallback_bytes = !reader.byte_level && (byte_fallback || decodes_bytes);

@@ -84,7 +84,10 @@ impl StageReader {
             {
                 self.metaspace(replacement, prepend)
             }
-            PieceStep::PrefixSpace if self.byte_level => self.prefix_space(),
+            PieceStep::PrefixSpace if self.byte_level => {
+                self.stages.prefix_space = PrefixSpace::Always;
+                Ok(())
+            }
             _ => refuse("a piece normalizer that drops whitespace or lacks a byte-level model"),
         }
     }
@@ -96,7 +99,12 @@ impl StageReader {
             }
             SplitStep::ByteLevel(options) => {
                 if options.add_prefix_space {
-                    self.prefix_space()?;
+                    if !self.stages.splits.is_empty() {
+                        return refuse(
+                            "ByteLevel with add_prefix_space after another pre-tokenizer",
+                        );
+                    }
+                    self.stages.prefix_space = PrefixSpace::Always;
                 }
                 options.use_regex.then_some(Grammar::Gpt2)
             }
@@ -114,14 +122,6 @@ impl StageReader {
             SplitStep::Other => return refuse("this pre-tokenizer"),
         };
         self.stages.splits.extend(grammar.map(Split::Grammar));
-        Ok(())
-    }
-
-    fn prefix_space(&mut self) -> Result<()> {
-        if !self.stages.splits.is_empty() {
-            return refuse("ByteLevel with add_prefix_space after another pre-tokenizer");
-        }
-        self.stages.prefix_space = PrefixSpace::Always;
         Ok(())
     }
 

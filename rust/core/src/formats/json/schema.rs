@@ -230,7 +230,7 @@ pub enum Syntax {
 
 #[derive(Clone, Default, Deserialize, Serialize)]
 pub struct AddedEntry {
-    pub id: u64,
+    pub id: Option<u64>,
     pub content: String,
     #[serde(default)]
     pub single_word: bool,

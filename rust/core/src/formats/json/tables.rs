@@ -7,7 +7,7 @@ use super::schema::AddedEntry;
 use crate::error::quoted;
 use crate::formats::spelling::{Spelling, fallback_byte};
 use crate::model::{ID_LIMIT, Id, Kind, Merge, Spec, Vocab};
-use crate::pipeline::AddedToken;
+use crate::pipeline::{AddedToken, normalized_content};
 use crate::{Error, Result};
 
 pub struct Tables<'a> {
@@ -43,7 +43,7 @@ impl<'a> Tables<'a> {
                 Ok(())
             } else if has_fallback_bytes && let Some(byte) = fallback_byte(name) {
                 spec.vocab.insert(id, &[byte], Kind::ByteFallback)
-            } else if spelling.read(name, &mut buffer) {
+            } else if !name.is_empty() && spelling.read(name, &mut buffer) {
                 spec.vocab.insert(id, &buffer, Kind::Ordinary)
             } else {
                 spec.vocab.insert(id, &spelling.read_added(name), Kind::Added)
@@ -120,42 +120,46 @@ impl<'a> Tables<'a> {
         for entry in self.added {
             let content = entry.content.as_str();
             let place = *places.entry(content).or_insert(self.spec.stages.added.len());
-            let id = match self.spec.stages.added.get(place) {
-                Some(earlier) => earlier.id.into(),
-                None => self.held_back[content].unwrap_or_else(|| {
-                    next_id += 1;
-                    next_id - 1
-                }),
-            };
-            if id != entry.id {
+            let earlier = self.spec.stages.added.get(place).map(|token| token.id.into());
+            let id = earlier.or(self.held_back[content]).unwrap_or_else(|| {
+                next_id += 1;
+                next_id - 1
+            });
+            if let Some(stated) = entry.id.filter(|&stated| stated != id) {
                 return Err(Error::Malformed(format!(
-                    "the added token {} has id {}, but Hugging Face would give it {id}: list it \
-                     in the model's vocabulary with the id that it should have",
-                    quoted(content.as_bytes()),
-                    entry.id
+                    "the added token {} has id {stated}, but Hugging Face would give it {id}: list \
+                     it in the model's vocab with the id that it should have",
+                    quoted(content.as_bytes())
                 )));
             }
-            if place < self.spec.stages.added.len() {
-                self.spec.stages.added[place] = entry.token();
+            if earlier.is_some() {
+                self.spec.stages.added[place] = entry.token(id as Id);
                 continue;
             }
+            let merges = self.spelling.find(&self.spec.vocab, content).is_some();
             let is_symbol = content.chars().count() == 1;
-            let mut bytes = Vec::new();
-            let merges =
-                self.spelling.read(content, &mut bytes) && self.spec.vocab.find(&bytes).is_some();
             if !(merges || is_symbol && self.ordinary(content)?.is_some()) {
-                self.spec.vocab.insert(id, &self.spelling.read_added(content), Kind::Added)?;
+                self.spec.vocab.insert(id, &self.decoded(entry)?, Kind::Added)?;
             }
-            self.spec.stages.added.push(entry.token());
+            self.spec.stages.added.push(entry.token(id as Id));
         }
         Ok(())
+    }
+
+    /// A token that matches normalized text decodes to that text, such as ` <s>` in Llama 2.
+    fn decoded(&self, entry: &AddedEntry) -> Result<Vec<u8>> {
+        let normalizers = &self.spec.stages.normalizers;
+        if !entry.normalized || normalizers.is_empty() {
+            return Ok(self.spelling.read_added(&entry.content));
+        }
+        Ok(self.spelling.read_added(&normalized_content(normalizers, &entry.content)?))
     }
 }
 
 impl AddedEntry {
-    pub fn token(&self) -> AddedToken {
+    pub fn token(&self, id: Id) -> AddedToken {
         let &AddedEntry { special, normalized, lstrip, rstrip, single_word, .. } = self;
-        let (id, content) = (self.id as Id, self.content.clone());
+        let content = self.content.clone();
         AddedToken { id, content, special, normalized, lstrip, rstrip, single_word }
     }
 }
@@ -163,12 +167,10 @@ impl AddedEntry {
 /// The token that a file calls `name`.
 pub fn id_of(spec: &Spec, name: &str) -> Option<Id> {
     let spelling = Spelling::of(spec);
-    let mut bytes = Vec::new();
     let added = spec.stages.added.iter().find(|token| token.content == name);
     let other = || {
         let mut tokens = spec.vocab.iter().filter(|&(_, _, kind)| kind != Kind::Ordinary);
         tokens.find(|&(_, bytes, kind)| spelling.write(bytes, kind) == name).map(|(id, ..)| id)
     };
-    let ordinary = || spelling.read(name, &mut bytes).then(|| spec.vocab.find(&bytes))?;
-    added.map(|token| token.id).or_else(ordinary).or_else(other)
+    added.map(|token| token.id).or_else(|| spelling.find(&spec.vocab, name)).or_else(other)
 }

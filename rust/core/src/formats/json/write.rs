@@ -8,7 +8,7 @@ use super::schema::{AddedEntry, Step};
 use super::{template, write_stages};
 use crate::error::quoted;
 use crate::formats::spelling::Spelling;
-use crate::model::{Alphabet, Kind, Spec, Unknown};
+use crate::model::{Alphabet, Id, Kind, Spec, Unknown};
 use crate::pipeline::AddedToken;
 use crate::{Error, Result};
 
@@ -37,7 +37,7 @@ struct ModelPart<'a> {
     ignore_merges: bool,
     /// It holds the added tokens too, or Hugging Face would number them afresh.
     #[serde(serialize_with = "names_and_ids")]
-    vocab: &'a [String],
+    vocab: Vec<(&'a str, Id)>,
     merges: Vec<[&'a str; 2]>,
 }
 
@@ -68,7 +68,7 @@ pub fn write(spec: &Spec) -> Result<Vec<u8>> {
             fuse_unk,
             byte_fallback: spec.alphabet == Alphabet::Chars { byte_fallback: true },
             ignore_merges: spec.ignore_merges,
-            vocab: &names,
+            vocab: spec.vocab.iter().map(|(id, ..)| (name(id), id)).collect(),
             merges: spec.merges.iter().map(|merge| [name(merge.left), name(merge.right)]).collect(),
         },
     };
@@ -96,7 +96,7 @@ fn names(spec: &Spec) -> Result<Vec<String>> {
         name.clone_from(&token.content);
     }
     let mut seen = HashSet::default();
-    for name in names.iter().filter(|name| !name.is_empty()) {
+    for name in spec.vocab.iter().map(|(id, ..)| &names[id as usize]) {
         if !seen.insert(name) {
             return Err(clash(name));
         }
@@ -104,12 +104,15 @@ fn names(spec: &Spec) -> Result<Vec<String>> {
     Ok(names)
 }
 
-fn names_and_ids<S: Serializer>(names: &&[String], out: S) -> std::result::Result<S::Ok, S::Error> {
-    out.collect_map(names.iter().zip(0u32..).filter(|(name, _)| !name.is_empty()))
+fn names_and_ids<S: Serializer>(
+    vocab: &[(&str, Id)],
+    out: S,
+) -> std::result::Result<S::Ok, S::Error> {
+    out.collect_map(vocab.iter().copied())
 }
 
 fn entry(token: &AddedToken) -> AddedEntry {
     let &AddedToken { special, normalized, lstrip, rstrip, single_word, .. } = token;
-    let (id, content) = (token.id.into(), token.content.clone());
+    let (id, content) = (Some(token.id.into()), token.content.clone());
     AddedEntry { id, content, single_word, lstrip, rstrip, normalized, special }
 }

@@ -40,14 +40,27 @@ pub fn normalizer(spec: &Spec) -> Result<Vec<NormalizerStep>> {
     normalizers.iter().enumerate().map(step).collect()
 }
 
+/// Version 1.0 has a prefixed space only as an option of Metaspace, or of ByteLevel on its own.
+pub fn check_prefix_space(spec: &Spec) -> Result<()> {
+    let stages = &spec.stages;
+    let by_byte_level = spec.alphabet == Alphabet::Bytes
+        && stages.prefix_space == PrefixSpace::Always
+        && matches!(stages.splits[..], [] | [Split::Grammar(Grammar::Gpt2)]);
+    if stages.prefix_space == PrefixSpace::Never || stages.metaspace || by_byte_level {
+        return Ok(());
+    }
+    Err(Error::Unsupported("add_prefix_space with a split other than GPT-2's".into()))
+}
+
 pub fn pre_tokenizer(spec: &Spec) -> Result<Vec<SplitStep>> {
+    check_prefix_space(spec)?;
     let (stages, spelling) = (&spec.stages, Spelling::of(spec));
     let mut splits = &stages.splits[..];
     let (mut first, mut last) = (None, None);
     if spelling == Spelling::StandIns {
         let use_regex = matches!(splits, [.., Split::Grammar(Grammar::Gpt2)]);
         splits = &splits[..splits.len() - usize::from(use_regex)];
-        let add_prefix_space = stages.prefix_space == PrefixSpace::Always && splits.is_empty();
+        let add_prefix_space = stages.prefix_space == PrefixSpace::Always;
         last = Some(ByteLevel { add_prefix_space, use_regex, trim_offsets: true });
     } else if stages.metaspace {
         let split = matches!(splits, [Split::Grammar(Grammar::BeforeEachSpace), ..]);
@@ -60,11 +73,7 @@ pub fn pre_tokenizer(spec: &Spec) -> Result<Vec<SplitStep>> {
         let (replacement, split) = (METASPACE, Some(split));
         first = Some(Metaspace { replacement, prepend_scheme, add_prefix_space: None, split });
     }
-    let prefixes = first.is_some() || last.as_ref().is_some_and(|last| last.add_prefix_space);
-    if stages.prefix_space != PrefixSpace::Never && !prefixes {
-        let what = "saving a prefixed space together with a split other than GPT-2's";
-        return Err(Error::Unsupported(what.into()));
-    }
+
     let mut steps = Vec::from_iter(first.map(SplitStep::Metaspace));
     for split in splits {
         steps.push(split_step(split, spelling == Spelling::Metaspace)?);
