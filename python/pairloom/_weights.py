@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-import errno
+import glob
 import json
 import os
-import re
 from collections.abc import Callable, Collection
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from pairloom import _core
+from pairloom import _core, hub
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -38,9 +38,6 @@ _USUAL_NAMES = (
 )
 _STORED_TYPES = {"F64": "<f8", "F32": "<f4", "F16": "<f2", "BF16": "<u2"}
 
-# Gives the path of a model's file, or None if the model has no such file.
-Fetch = Callable[[str], Path | None]
-
 
 def write(path: str | os.PathLike[str], weight: NDArray[Any], padding_idx: int | None) -> None:
     from safetensors.numpy import save
@@ -53,40 +50,22 @@ def read(source: str | os.PathLike[str], name: str | None) -> tuple[NDArray[Any]
     """The matrix, and the padding row if the file names one."""
     path = Path(source)
     if path.is_dir():
-        folder = path
-        path, name = _find(source, name, lambda file: _existing(folder / file))
-    elif not path.exists():
-        if not _is_model_name(source):
-            raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), os.fspath(source))
-        path, name = _find(source, name, lambda file: _download(os.fspath(source), file))
+        path, name = _find(source, name, Path(source).joinpath)
+    elif not path.exists() and isinstance(source, str) and hub.is_model_name(source):
+        path, name = _find(source, name, partial(_download, source))
     return _read_file(path, name)
 
 
-def _existing(path: Path) -> Path | None:
-    return path if path.is_file() else None
+def _download(model: str, file: str) -> Path:
+    return Path(hub.download(model, [glob.escape(file)]), file)
 
 
-def _is_model_name(source: object) -> bool:
-    shape = r"\w[\w.-]*/[\w.-]+(?<!\.safetensors)"
-    return isinstance(source, str) and re.fullmatch(shape, source, re.IGNORECASE) is not None
-
-
-def _download(model: str, file: str) -> Path | None:
-    from huggingface_hub import hf_hub_download
-    from huggingface_hub.errors import EntryNotFoundError
-
-    try:
-        return Path(hf_hub_download(model, file))
-    except EntryNotFoundError:
-        return None
-
-
-def _find(model: object, name: str | None, fetch: Fetch) -> tuple[Path, str | None]:
+def _find(model: object, name: str | None, fetch: Callable[[str], Path]) -> tuple[Path, str | None]:
     """The file of a model that holds the tensor. Other shards are not fetched."""
-    if path := fetch(_SINGLE_FILE):
+    if (path := fetch(_SINGLE_FILE)).exists():
         return path, name
-    if not (index := fetch(_INDEX_FILE)):
-        raise FileNotFoundError(f"{model} has neither {_SINGLE_FILE} nor {_INDEX_FILE}")
+    if not (index := fetch(_INDEX_FILE)).exists():
+        raise FileNotFoundError(f"found neither {_SINGLE_FILE} nor {_INDEX_FILE} for {model}")
     try:
         shards = dict(json.loads(index.read_bytes())["weight_map"])
     except (ValueError, LookupError, TypeError, RecursionError):
@@ -95,9 +74,7 @@ def _find(model: object, name: str | None, fetch: Fetch) -> tuple[Path, str | No
     shard = str(shards[name])
     if Path(shard).is_absolute() or ".." in Path(shard).parts:
         raise ValueError(f"{index} names a shard outside the model: {shard!r}")
-    if not (path := fetch(shard)):
-        raise FileNotFoundError(f"{model} lacks the shard {shard!r}")
-    return path, name
+    return fetch(shard), name
 
 
 def _choose(path: Path, names: Collection[str], name: str | None) -> str:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from pairloom import _core, _weights
+from pairloom.corpus import at_least
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, DTypeLike, NDArray
@@ -43,7 +44,7 @@ class Embedding:
             raise ValueError(f"dtype must be float32 or float64, not {np.dtype(dtype)}")
         if not 0 <= std < math.inf:
             raise ValueError(f"std must be finite and at least 0, not {std}")
-        shape = _positive("vocab_size", vocab_size), _positive("embedding_dim", embedding_dim)
+        shape = at_least(1, "vocab_size", vocab_size), at_least(1, "embedding_dim", embedding_dim)
         self._start(np.empty(shape, dtype), padding_idx)
         # Drawn in parts, so that float32 weights never need a float64 twin.
         generator, numbers = np.random.RandomState(seed), self._weight.reshape(-1)
@@ -177,7 +178,7 @@ class Embedding:
         similarities = self._weight @ (vector / length).astype(self._weight.dtype)
         np.divide(similarities, lengths, out=similarities, where=lengths > 0)
         ids = np.argsort(-similarities, kind="stable").astype(np.int64)
-        ids = (ids[ids != query] if query.ndim == 0 else ids)[: _positive("k", k)]
+        ids = (ids[ids != query] if query.ndim == 0 else ids)[: at_least(1, "k", k)]
         return ids, similarities[ids]
 
     def transfer(self, old_tokenizer: Tokenizer, new_tokenizer: Tokenizer) -> Embedding:
@@ -213,14 +214,8 @@ def _pieces(tokenizer: Tokenizer, token: bytes) -> list[int]:
         return []
 
 
-def _positive(name: str, number: int) -> int:
-    if operator.index(number) < 1:
-        raise ValueError(f"{name} must be at least 1, not {number}")
-    return number
-
-
 def _threads(threads: int | None) -> int | None:
-    return None if threads is None else _positive("threads", threads)
+    return None if threads is None else at_least(1, "threads", threads)
 
 
 def _as_weight(array: ArrayLike) -> Floats:
