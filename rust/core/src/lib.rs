@@ -18,6 +18,7 @@ pub mod split;
 pub mod store;
 mod text;
 pub mod train;
+pub mod usage;
 mod watch;
 
 pub use error::{Error, Result};

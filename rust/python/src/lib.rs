@@ -17,6 +17,7 @@ mod store;
 mod text;
 mod tokenizer;
 mod train;
+mod usage;
 
 use pyo3::prelude::*;
 
@@ -29,6 +30,7 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     formats::register(module)?;
     embedding::register(module)?;
     id_text::register(module)?;
+    usage::register(module)?;
     module.add_class::<counts::Counter>()?;
     module.add_class::<decode::DecodeStream>()?;
     module.add_class::<tokenizer::Tokenizer>()?;

@@ -1,0 +1,94 @@
+"""`train`, `extend` and `prune`: the commands that write a tokenizer."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+import pairloom
+from pairloom.cli import options
+from pairloom.cli.compare import print_comparison
+from pairloom.cli.output import printable
+
+_output = options.output_file("--output", "-o", required=True, help="The tokenizer file to write.")
+_learning = options.combined(
+    click.option(
+        "--min-frequency",
+        type=click.IntRange(min=0),
+        default=1,
+        metavar="N",
+        help="Merge no pair that is rarer.",
+    ),
+    options.positive("--max-token-length", help="In symbols of the alphabet."),
+    options.threads,
+    options.progress,
+)
+
+
+@click.command()
+@options.corpus
+@options.positive("--vocab-size", required=True, help="With the alphabet and the special tokens.")
+@_output
+@click.option(
+    "--special-tokens", "--special-token", multiple=True, metavar="TOKEN", help="Repeat for more."
+)
+@options.split("How text becomes words, o200k by default")
+@click.option("--alphabet", type=click.Choice(["bytes", "chars"]), default="bytes")
+@click.option("--unk-token", metavar="TOKEN", help="Stands for characters outside the alphabet.")
+@_learning
+@options.dask
+def train(
+    corpus: pairloom.Corpus,
+    output: Path,
+    splitting: dict[str, Any],
+    dask: str | None,
+    **settings: Any,
+) -> None:
+    """Train a tokenizer. A CORPUS is a file, a folder or a glob; the default is standard input."""
+    if dask is None:
+        tokenizer = pairloom.train(corpus, **splitting, **settings)
+    else:
+        special = [*settings.pop("special_tokens"), *filter(None, [settings["unk_token"]])]
+        with options.dask_executor(dask) as executor:
+            counts = pairloom.count_words(
+                corpus,
+                **splitting,
+                special_tokens=list(dict.fromkeys(special)),
+                executor=executor,
+                threads=settings["threads"],
+                progress=settings["progress"],
+            )
+        tokenizer = pairloom.train(counts, **settings)
+    tokenizer.save(output)
+    click.echo(f"{printable(str(output))}: {tokenizer.vocab_size:,} tokens")
+
+
+@click.command()
+@options.tokenizer
+@options.corpus
+@options.positive("--new-tokens", required=True, help="How many tokens to add.")
+@_output
+@_learning
+def extend(
+    tokenizer: pairloom.Tokenizer, corpus: pairloom.Corpus, output: Path, **settings: Any
+) -> None:
+    """Go on training a tokenizer on a new corpus. Every old id keeps its meaning."""
+    extended = tokenizer.extend(corpus, **settings)
+    extended.save(output)
+    print_comparison([("before", tokenizer), ("after", extended)], corpus)
+
+
+@click.command()
+@options.tokenizer
+@options.corpus
+@options.positive("--vocab-size", required=True, help="How many tokens to keep.")
+@_output
+def prune(
+    tokenizer: pairloom.Tokenizer, corpus: pairloom.Corpus, output: Path, vocab_size: int
+) -> None:
+    """Shrink a tokenizer to the tokens that a corpus needs most."""
+    pruned = tokenizer.prune(corpus, vocab_size)
+    pruned.save(output)
+    print_comparison([("before", tokenizer), ("after", pruned)], corpus)
