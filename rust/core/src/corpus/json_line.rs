@@ -163,7 +163,9 @@ fn hex_unit(input: &mut &[u8]) -> Option<u16> {
 
 /// Takes any whitespace, then `byte` if it is next.
 fn eat(rest: &mut &[u8], byte: u8) -> Option<()> {
-    *rest = rest.trim_ascii_start();
+    while let [b' ' | b'\t' | b'\r', after @ ..] = rest {
+        *rest = after;
+    }
     rest.strip_prefix(&[byte]).map(|after| *rest = after)
 }
 

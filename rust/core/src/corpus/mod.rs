@@ -8,6 +8,8 @@ mod json_line;
 mod piece;
 mod stream;
 pub mod survey;
+#[cfg(test)]
+mod tests;
 mod texts;
 
 pub use feed::{Feed, Part};

@@ -93,3 +93,29 @@ pub fn locate(index: &[u8], id_type: IdType, document: usize) -> Option<(u64, u6
     let start = u64::from_le_bytes(*offsets.as_chunks().0.get(document)?);
     Some((start, start.checked_add(u64::from(length) * id_type.bytes())?))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn any_change_to_an_index_is_refused() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("a.idx");
+        let mut writer = IndexWriter::create(&path).unwrap();
+        [3, 0, 5].into_iter().try_for_each(|length| writer.push(length)).unwrap();
+        writer.finish(&path, IdType::Uint16).unwrap();
+        let index = std::fs::read(path).unwrap();
+        assert_eq!(checked_documents(&index, IdType::Uint16, 16), Some(3));
+        assert_eq!(locate(&index, IdType::Uint16, 2), Some((6, 16)));
+        assert_eq!(locate(&index, IdType::Uint16, 3), None);
+        for at in 0..index.len() {
+            assert_eq!(checked_documents(&index[..at], IdType::Uint16, 16), None);
+            for bit in 0..8 {
+                let mut changed = index.clone();
+                changed[at] ^= 1 << bit;
+                assert_eq!(checked_documents(&changed, IdType::Uint16, 16), None);
+            }
+        }
+    }
+}

@@ -39,3 +39,13 @@ fn mix(value: u64) -> u64 {
     value = (value ^ value >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
     value ^ value >> 31
 }
+
+#[test]
+fn a_shuffle_holds_each_number_once() {
+    for count in (0..70).chain([255, 256, 257, 5000]) {
+        let shuffle = Shuffle::new(count, count);
+        let mut order: Vec<_> = (0..).map_while(|position| shuffle.get(position)).collect();
+        order.sort_unstable();
+        assert!(order.into_iter().eq(0..count));
+    }
+}
