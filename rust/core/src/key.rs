@@ -3,10 +3,10 @@
 use bytemuck::{Pod, Zeroable};
 
 use crate::prefetch::prefetch;
+use crate::split::ones;
 
-/// Words are looked up this many at a time: first all their slots are requested from memory, then
-/// all are read.
-pub const BATCH: usize = 256;
+/// Words are looked up this many at a time, and then the misses among them are dealt with.
+pub const BATCH: usize = 512;
 
 /// Up to 15 bytes, zeros, and the length in the last byte. All zeros is no word.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Pod, Zeroable)]
@@ -59,13 +59,6 @@ impl Key {
     }
 
     #[inline(always)]
-    pub fn hash(self, seeds: [u64; 2]) -> usize {
-        let [low, high] = self.halves();
-        let product = u128::from(low ^ seeds[0]) * u128::from(high ^ seeds[1]);
-        (product as u64 ^ (product >> 64) as u64) as usize
-    }
-
-    #[inline(always)]
     fn halves(self) -> [u64; 2] {
         bytemuck::cast::<_, [u64; 2]>(self.0).map(u64::from_le)
     }
@@ -76,31 +69,89 @@ impl Key {
     }
 }
 
-/// The keys of a batch of words, and the slot of each in a table.
+/// Picks a key's first slot in a table whose length is a power of two.
+#[derive(Clone, Copy)]
+pub struct Hasher {
+    multipliers: [u64; 2],
+    shift: u32,
+}
+
+impl Hasher {
+    pub fn new(seeds: [u64; 2], slots: usize) -> Self {
+        Hasher { multipliers: seeds.map(|seed| seed | 1), shift: 64 - slots.ilog2() }
+    }
+
+    #[inline(always)]
+    pub fn slot(self, key: Key) -> usize {
+        let ([low, high], [first, second]) = (key.halves(), self.multipliers);
+        ((low ^ (high.wrapping_mul(second)).swap_bytes()).wrapping_mul(first) >> self.shift)
+            as usize
+    }
+}
+
+/// How far the requests for slots run ahead of reading them.
+const AHEAD: usize = 32;
+
+/// The words of a batch on their way through a table.
 pub struct Probes {
-    pub keys: [Key; BATCH],
-    pub slots: [u32; BATCH],
+    keys: [Key; BATCH],
+    slots: [u32; BATCH],
+    /// One bit a word.
+    missed: [u64; BATCH / 64],
 }
 
 impl Default for Probes {
     fn default() -> Self {
-        Probes { keys: [Key::default(); BATCH], slots: [0; BATCH] }
+        Probes { keys: [Key::default(); BATCH], slots: [0; BATCH], missed: [0; BATCH / 64] }
     }
 }
 
 impl Probes {
-    /// Prepares the words between `edges`, at most a batch, and prefetches their slots in `table`,
-    /// whose length is a power of two. `text` has 16 bytes of padding.
+    /// Calls `is_hit` with the number, the key and the first slot of each word between `edges`, of
+    /// which there is at most a batch. `text` has 16 bytes of padding.
     #[inline(always)]
-    pub fn prepare<T>(&mut self, text: &[u8], edges: &[u32], table: &[T], seeds: [u64; 2]) {
-        let mut start = edges[0] as usize;
-        let windows = text.len().checked_sub(16).expect("the text is padded");
-        for ((&end, key), slot) in edges[1..].iter().zip(&mut self.keys).zip(&mut self.slots) {
-            let window = text[start.min(windows)..].first_chunk().expect("the text is padded");
-            let new = Key::new(window, end as usize - start);
-            let index = new.hash(seeds) & (table.len() - 1);
-            prefetch(table, index);
-            (*key, *slot, start) = (new, index as u32, end as usize);
+    pub fn run<T>(
+        &mut self,
+        text: &[u8],
+        edges: &[u32],
+        table: &mut [T],
+        hasher: Hasher,
+        mut is_hit: impl FnMut(usize, &Key, &mut T) -> bool,
+    ) {
+        let count = (edges.len() - 1).min(BATCH);
+        let Probes { keys, slots, missed } = self;
+        let prepare = |index: usize, table: &[T]| {
+            let (start, end) = (edges[index] as usize, edges[index + 1] as usize);
+            let window = text[start..start + 16].try_into().expect("the length is 16");
+            let key = Key::new(window, end.wrapping_sub(start));
+            let slot = hasher.slot(key);
+            prefetch(table, slot);
+            (key, slot as u32)
+        };
+        for index in 0..count.min(AHEAD) {
+            (keys[index], slots[index]) = prepare(index, table);
+        }
+        for (first, missed) in (0..count).step_by(64).zip(missed) {
+            let (end, mut bits) = (count.min(first + 64), 0u64);
+            for index in first..end {
+                if index + AHEAD < count {
+                    (keys[index + AHEAD], slots[index + AHEAD]) = prepare(index + AHEAD, table);
+                }
+                bits = 2 * bits
+                    + u64::from(!is_hit(index, &keys[index], &mut table[slots[index] as usize]));
+            }
+            *missed = bits.reverse_bits() >> (first + 64 - end);
+        }
+    }
+
+    /// Sets `misses` to the number and the key of each of the first `count` words that was no hit.
+    #[inline(always)]
+    pub fn list_misses(&self, first: usize, count: usize, misses: &mut Vec<(usize, Key)>) {
+        misses.clear();
+        for (start, &bits) in (0..count).step_by(64).zip(&self.missed) {
+            for index in ones(bits).map(|at| (start + at) % BATCH) {
+                misses.push((first + index, self.keys[index]));
+            }
         }
     }
 }

@@ -1,14 +1,15 @@
 //! One thread's memory of the words that it has encoded, of bounded size.
 
 use bytemuck::{Pod, Zeroable};
+use fearless_simd::{prelude::*, u32x4};
 
-use crate::key::Key;
+use crate::key::{Hasher, Key};
 use crate::model::Id;
 use crate::parallel::thread_count;
 use crate::prefetch::prefetch;
 
 /// A collision only costs a miss, so the hash needs no secret.
-pub const SEEDS: [u64; 2] = [0x243f_6a88_85a3_08d3, 0x9e37_79b9_7f4a_7c15];
+const SEEDS: [u64; 2] = [0x243f_6a88_85a3_08d3, 0x9e37_79b9_7f4a_7c15];
 
 const FIRST_SLOTS: usize = 1 << 10;
 /// 32 MiB for a thread, and 256 MiB for all of them together.
@@ -32,16 +33,14 @@ impl Encoded {
 
     /// Four ids of which the first so many count, or `None` if they are in the arena.
     #[inline(always)]
-    pub fn as_inline(&self) -> Option<([Id; 4], usize)> {
+    pub fn as_inline<S: Simd>(&self, simd: S) -> Option<(u32x4<S>, usize)> {
         let count = self.0[3] >> 24;
-        let masks = [u32::MAX, u32::MAX, u32::MAX, 0xff_ffff];
-        (count <= 4)
-            .then(|| (std::array::from_fn(|index| self.0[index] & masks[index]), count as usize))
+        (count <= 4).then(|| (u32x4::from_slice(simd, &self.0) & 0xff_ffff, count as usize))
     }
 
     #[inline(always)]
     pub fn len(&self) -> usize {
-        self.as_inline().map_or(self.0[1] as usize, |(_, count)| count)
+        (if self.0[3] >> 24 == SPILLED { self.0[1] } else { self.0[3] >> 24 }) as usize
     }
 }
 
@@ -62,29 +61,40 @@ pub struct Cache {
     /// Ids that do not fit a slot. After those of a long word come its bytes, to check a hit by.
     arena: Vec<u32>,
     insertions: usize,
+    pub hasher: Hasher,
 }
 
 impl Default for Cache {
     fn default() -> Self {
-        Cache { lines: bytemuck::zeroed_vec(FIRST_SLOTS / 2), arena: Vec::new(), insertions: 0 }
+        Cache {
+            lines: bytemuck::zeroed_vec(FIRST_SLOTS / 2),
+            arena: Vec::new(),
+            insertions: 0,
+            hasher: Hasher::new(SEEDS, FIRST_SLOTS),
+        }
     }
 }
 
 impl Cache {
     #[inline(always)]
-    pub fn slots(&self) -> &[Slot] {
+    pub fn slots_mut(&mut self) -> &mut [Slot] {
+        bytemuck::cast_slice_mut(&mut self.lines)
+    }
+
+    #[inline(always)]
+    fn slots(&self) -> &[Slot] {
         bytemuck::cast_slice(&self.lines)
     }
 
     #[inline(always)]
     pub fn prefetch(&self, key: Key) {
-        prefetch(self.slots(), key.hash(SEEDS) & (self.slots().len() - 1));
+        prefetch(self.slots(), self.hasher.slot(key));
     }
 
     /// The line of `key`, and which of its slots is the first choice.
     #[inline(always)]
     fn line(&mut self, key: Key) -> (&mut [Slot; 2], usize) {
-        let index = key.hash(SEEDS) & (self.slots().len() - 1);
+        let index = self.hasher.slot(key);
         (&mut self.lines[index / 2].0, index % 2)
     }
 
@@ -145,6 +155,12 @@ impl Cache {
         &self.arena[encoded.0[0] as usize..][..encoded.0[1] as usize]
     }
 
+    /// `room` holds the ids if the arena does not.
+    pub fn ids<'a>(&'a self, encoded: &Encoded, room: &'a mut [Id; 4]) -> &'a [Id] {
+        *room = encoded.0.map(|id| id & 0xff_ffff);
+        if encoded.0[3] >> 24 == SPILLED { self.spilled(encoded) } else { &room[..encoded.len()] }
+    }
+
     /// Between pages: grows a table that is filling up, and starts afresh if the arena is full.
     #[inline]
     pub fn tidy(&mut self) {
@@ -163,6 +179,7 @@ impl Cache {
         } else if self.insertions > self.slots().len() / 2 && self.slots().len() < most_slots {
             let slots = (self.slots().len() * 8).min(most_slots);
             let old = std::mem::replace(&mut self.lines, bytemuck::zeroed_vec(slots / 2));
+            self.hasher = Hasher::new(SEEDS, slots);
             let tenants =
                 old.iter().flat_map(|line| line.0).filter(|slot| slot.key != Key::default());
             tenants.for_each(|slot| self.place(slot));

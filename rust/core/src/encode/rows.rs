@@ -1,6 +1,7 @@
 //! Lays a page's encoded words, its added tokens and the template out as rows of ids.
 
-use super::cache::Encoded;
+use fearless_simd::prelude::*;
+
 use super::words::WordEncoder;
 use crate::model::{Id, Template};
 use crate::pipeline::{Mark, Words};
@@ -55,10 +56,16 @@ impl Rows {
     }
 
     #[inline(always)]
-    pub fn add_page(&mut self, words: &Words, encoder: &WordEncoder, template: &Template) {
+    pub fn add_page<S: Simd>(
+        &mut self,
+        simd: S,
+        words: &Words,
+        encoder: &WordEncoder,
+        template: &Template,
+    ) {
         let mut done = 0;
         for (before, mark) in words.marks_by_word() {
-            self.add_words(words, encoder, done, before);
+            self.add_words(simd, words, encoder, done, before);
             done = before;
             match mark {
                 Mark::DocumentStart => self.push(&template.before),
@@ -69,18 +76,25 @@ impl Rows {
                 }
             }
         }
-        self.add_words(words, encoder, done, words.len());
+        self.add_words(simd, words, encoder, done, words.len());
     }
 
     #[inline(always)]
-    fn add_words(&mut self, words: &Words, encoder: &WordEncoder, from: usize, to: usize) {
+    fn add_words<S: Simd>(
+        &mut self,
+        simd: S,
+        words: &Words,
+        encoder: &WordEncoder,
+        from: usize,
+        to: usize,
+    ) {
         // A word has no more ids than bytes.
         self.make_room((words.edges[to] - words.edges[from]) as usize + 4);
         let (buffer, mut length) = (self.buffer.as_mut_slice(), self.length);
         for encoded in &encoder.encoded[from..to] {
-            length += match Encoded::as_inline(encoded) {
+            length += match encoded.as_inline(simd) {
                 Some((ids, count)) => {
-                    buffer[length..length + 4].copy_from_slice(&ids);
+                    ids.store_slice(&mut buffer[length..length + 4]);
                     count
                 }
                 None => {

@@ -43,11 +43,8 @@ fn add_page(model: &Model, words: &Words, encoder: &WordEncoder, spans: &mut Vec
         let origins = &words.text.origins[start as usize..end as usize];
         let mut add =
             |start: usize, end: usize| spans.push([origins[start][0], origins[end - 1][1]]);
-        let inline = encoder.encoded[index].as_inline();
-        let ids = match &inline {
-            Some((ids, count)) => &ids[..*count],
-            None => encoder.cache.spilled(&encoder.encoded[index]),
-        };
+        let mut room = [0; 4];
+        let ids = encoder.cache.ids(&encoder.encoded[index], &mut room);
         if may_be_unknown {
             walk_past_unknown(model, words.get(index), ids, add);
         } else {

@@ -5,7 +5,7 @@ use std::hash::BuildHasher;
 use fearless_simd::Simd;
 use foldhash::fast::FixedState;
 
-use super::cache::{Cache, Encoded, SEEDS};
+use super::cache::{Cache, Encoded};
 use super::heap::merge_with_dropout;
 use super::lanes::{LANES, Lanes, WIDTH};
 use crate::key::{BATCH, Key, Probes};
@@ -23,6 +23,7 @@ pub struct WordEncoder {
     /// For each word of the latest page, and possibly more.
     pub encoded: Vec<Encoded>,
     probes: Box<Probes>,
+    misses: Vec<(usize, Key)>,
     lanes: Lanes,
     /// The word and the key of each lane.
     in_lanes: Vec<(usize, Key)>,
@@ -56,22 +57,10 @@ impl WordEncoder {
         watch: &Watch,
     ) -> Result<()> {
         self.start(words);
-        let mut misses = [0; BATCH];
         for first in (0..words.len()).step_by(BATCH) {
-            let count = BATCH.min(words.len() - first);
-            let missed = self.look_up(words, first, count, &mut misses);
-            for &miss in &misses[..missed] {
-                let (key, word) = (
-                    &mut self.probes.keys[usize::from(miss)],
-                    words.get(first + usize::from(miss)),
-                );
-                if !key.is_short() {
-                    *key = Key::hashed(FixedState::default().hash_one(word), word.len());
-                    self.cache.prefetch(*key);
-                }
-            }
-            for &miss in &misses[..missed] {
-                let (index, key) = (first + usize::from(miss), self.probes.keys[usize::from(miss)]);
+            self.look_up(simd, words, first);
+            for miss in 0..self.misses.len() {
+                let (index, key) = self.misses[miss];
                 match self.cache.find(key, words.get(index)) {
                     Some(encoded) => self.encoded[index] = encoded,
                     None => self.start_merging(model, words, index, key, watch)?,
@@ -94,28 +83,29 @@ impl WordEncoder {
         Ok(())
     }
 
-    /// Takes what each word's first slot holds, and lists the words that it is not for.
+    /// Takes what the first slot of each word in a batch holds, and lists those that it is not for.
     #[inline(always)]
-    fn look_up(
-        &mut self,
-        words: &Words,
-        first: usize,
-        count: usize,
-        misses: &mut [u8; BATCH],
-    ) -> usize {
-        let slots = self.cache.slots();
-        self.probes.prepare(words.text.bytes, &words.edges[first..=first + count], slots, SEEDS);
-        let probes = self.probes.keys.iter().zip(&self.probes.slots);
-        let mut missed = 0;
-        for (index, (encoded, (key, &slot))) in
-            self.encoded[first..first + count].iter_mut().zip(probes).enumerate()
-        {
-            let slot = &slots[slot as usize];
-            *encoded = slot.encoded;
-            misses[missed % BATCH] = index as u8;
-            missed += usize::from(slot.key != *key);
+    fn look_up<S: Simd>(&mut self, simd: S, words: &Words, first: usize) {
+        let WordEncoder { cache, probes, encoded, misses, .. } = self;
+        let count = BATCH.min(words.len() - first);
+        let (edges, encoded, hasher) =
+            (&words.edges[first..=first + count], &mut encoded[first..first + count], cache.hasher);
+        let (text, slots) = (words.text.bytes, cache.slots_mut());
+        simd.vectorize(
+            #[inline(always)]
+            || {
+                probes.run(text, edges, slots, hasher, |index, key, slot| {
+                    encoded[index] = slot.encoded;
+                    slot.key == *key
+                })
+            },
+        );
+        probes.list_misses(first, count, misses);
+        for (index, key) in misses.iter_mut().filter(|(_, key)| !key.is_short()) {
+            let word = words.get(*index);
+            *key = Key::hashed(FixedState::default().hash_one(word), word.len());
+            cache.prefetch(*key);
         }
-        missed
     }
 
     #[inline(always)]

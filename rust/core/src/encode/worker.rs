@@ -79,7 +79,7 @@ impl Worker {
         rows: &mut Rows,
     ) -> Result<()> {
         self.for_each_page(call, parts, row, false, |words, encoder| {
-            dispatch!(Level::new(), _ => rows.add_page(words, encoder, call.template));
+            dispatch!(Level::new(), simd => rows.add_page(simd, words, encoder, call.template));
             rows.ids().len() < enough
         })
     }

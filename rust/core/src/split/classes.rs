@@ -1,6 +1,6 @@
 //! Turns 64 bytes of text into one bit mask a character class. All grammars share this step.
 
-use fearless_simd::{prelude::*, u8x64};
+use fearless_simd::{mask8x64, prelude::*, u8x64};
 
 use super::bounds::ones;
 use super::category::{Category, is_han_or_kana};
@@ -53,35 +53,40 @@ pub const WINDOW: usize = 64 + 3;
 #[derive(Clone, Copy)]
 struct Block<S: Simd>(u8x64<S>);
 
+/// Tests stay vectors until the last step. Combining their bit masks instead leads the compiler to
+/// turn them back into vectors, one lane at a time.
 impl<S: Simd> Block<S> {
     #[inline(always)]
-    fn is(self, byte: u8) -> u64 {
-        self.0.simd_eq(byte).to_bitmask()
+    fn is(self, byte: u8) -> mask8x64<S> {
+        self.0.simd_eq(byte)
     }
 
+    /// A signed comparison, which x86 has, once `low` is moved to the least signed value.
     #[inline(always)]
-    fn within(self, low: u8, high: u8) -> u64 {
-        (self.0 - low).simd_le(high - low).to_bitmask()
+    fn within(self, low: u8, high: u8) -> mask8x64<S> {
+        (self.0 + 0x80u8.wrapping_sub(low))
+            .cast_signed()
+            .simd_lt(i8::MIN.wrapping_add_unsigned(high - low + 1))
     }
 }
 
 /// `window` is part of a valid UTF-8 text, and `before` is the block before it.
 #[inline(always)]
-pub fn classify<S: Simd>(simd: S, window: &[u8; WINDOW], before: &Classes) -> Classes {
+pub fn classify<S: Simd>(simd: S, window: &[u8; WINDOW], before: &Classes, classes: &mut Classes) {
     let block = Block(u8x64::from_slice(simd, &window[..64]));
     let (upper, lower) = (block.within(b'A', b'Z'), block.within(b'a', b'z'));
     let (number, space) = (block.within(b'0', b'9'), block.is(b' '));
-    let mut classes = Classes {
-        upper,
-        lower,
-        number,
-        space,
-        whitespace: space | block.within(b'\t', b'\r'),
-        symbol: block.within(b'!', b'~') & !(upper | lower | number),
-        newline: block.is(b'\n') | block.is(b'\r'),
-        apostrophe: block.is(b'\''),
-        slash: block.is(b'/'),
-        non_ascii: block.within(0x80, 0xff),
+    *classes = Classes {
+        upper: upper.to_bitmask(),
+        lower: lower.to_bitmask(),
+        number: number.to_bitmask(),
+        space: space.to_bitmask(),
+        whitespace: (space | block.within(b'\t', b'\r')).to_bitmask(),
+        symbol: (block.within(b'!', b'~') & !(upper | lower | number)).to_bitmask(),
+        newline: (block.is(b'\n') | block.is(b'\r')).to_bitmask(),
+        apostrophe: block.is(b'\'').to_bitmask(),
+        slash: block.is(b'/').to_bitmask(),
+        non_ascii: block.within(0x80, 0xff).to_bitmask(),
         ..Classes::default()
     };
     if classes.non_ascii != 0 {
@@ -90,10 +95,9 @@ pub fn classify<S: Simd>(simd: S, window: &[u8; WINDOW], before: &Classes) -> Cl
             Block(u8x64::from_slice(simd, &window[1..65])),
             window,
             before,
-            &mut classes,
+            classes,
         );
     }
-    classes
 }
 
 #[inline(always)]
@@ -104,20 +108,22 @@ fn add_non_ascii<S: Simd>(
     before: &Classes,
     classes: &mut Classes,
 ) {
-    let trail = first.within(0x80, 0xbf);
+    let trail = first.within(0x80, 0xbf).to_bitmask();
     classes.trail = trail;
-    classes.wide = first.within(0xe0, 0xef);
+    classes.wide = first.within(0xe0, 0xef).to_bitmask();
 
     // The commonest characters are known by their first two bytes; the rest are looked up.
     let han = first.within(0xe5, 0xe8)
         | first.is(0xe4) & second.within(0xb8, 0xbf)
         | first.is(0xe9) & second.within(0x80, 0xbd);
-    let hangul = first.within(0xeb, 0xec);
-    let cyrillic_lower =
+    let caseless = han | first.within(0xeb, 0xec);
+    let lower =
         first.is(0xd0) & second.within(0xb0, 0xbf) | first.is(0xd1) & second.within(0x80, 0x9f);
     let mut by_category = [0; 8];
-    let mut han_or_kana = han;
-    for at in ones(classes.non_ascii & !(trail | han | hangul | cyrillic_lower)) {
+    by_category[Category::Caseless as usize] = caseless.to_bitmask();
+    by_category[Category::Lower as usize] = lower.to_bitmask();
+    let mut han_or_kana = han.to_bitmask();
+    for at in ones((first.within(0xc0, 0xff) & !(caseless | lower)).to_bitmask()) {
         let code_point =
             decode(u32::from_be_bytes(*window[at % 64..].first_chunk().expect("4 bytes fit")));
         by_category[Category::of(code_point) as usize] |= 1 << at;
@@ -130,8 +136,8 @@ fn add_non_ascii<S: Simd>(
     };
     let found = |category: Category| by_category[category as usize];
     classes.upper |= spread(found(Category::Upper), before.upper);
-    classes.lower |= spread(found(Category::Lower) | cyrillic_lower, before.lower);
-    classes.caseless = spread(found(Category::Caseless) | han | hangul, before.caseless);
+    classes.lower |= spread(found(Category::Lower), before.lower);
+    classes.caseless = spread(found(Category::Caseless), before.caseless);
     classes.mark = spread(found(Category::Mark), before.mark);
     classes.number |= spread(found(Category::Number), before.number);
     classes.whitespace |= spread(found(Category::Whitespace), before.whitespace);

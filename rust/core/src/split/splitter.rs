@@ -12,12 +12,14 @@ pub const PADDING: usize = 2 * 64 + 3;
 
 /// Fills `classes` for a valid UTF-8 text and its padding, one for each block of its [`Bounds`].
 pub fn classify_all(level: Level, padded: &[u8], classes: &mut Vec<Classes>) {
-    classes.resize((padded.len() - PADDING) / 64 + 2, Classes::default());
+    let blocks = (padded.len() - PADDING) / 64 + 1;
+    classes.resize(blocks + 1, Classes::default());
+    classes[blocks] = Classes::default();
     dispatch!(level, simd => {
         let mut before = &Classes::default();
-        for (index, block) in classes.iter_mut().enumerate() {
-            let window = padded[index * 64..].first_chunk().expect("the padding covers two blocks");
-            *block = classify(simd, window, before);
+        for (index, block) in classes[..blocks].iter_mut().enumerate() {
+            let window = padded[index * 64..].first_chunk().expect("the padding covers a block");
+            classify(simd, window, before, block);
             before = block;
         }
     });

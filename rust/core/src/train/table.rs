@@ -6,7 +6,7 @@ use bytemuck::{Pod, Zeroable};
 use foldhash::quality::RandomState;
 use hashbrown::HashTable;
 
-use crate::key::{BATCH, Key, Probes};
+use crate::key::{BATCH, Hasher, Key, Probes};
 use crate::pipeline::Words;
 use crate::prefetch::prefetch;
 
@@ -48,18 +48,22 @@ pub struct WordTable {
     short_count: usize,
     long: HashTable<LongWord>,
     long_bytes: Vec<u8>,
+    /// Random, so that no corpus can be made to fill one run of slots.
     seeds: [u64; 2],
+    hasher: Hasher,
 }
 
 impl Default for WordTable {
     fn default() -> Self {
         let random = RandomState::default();
+        let seeds = [random.hash_one(0), random.hash_one(1)];
         WordTable {
             slots: bytemuck::zeroed_vec(4 * BATCH),
             short_count: 0,
             long: HashTable::new(),
             long_bytes: Vec::new(),
-            seeds: [random.hash_one(0), random.hash_one(1)],
+            seeds,
+            hasher: Hasher::new(seeds, 4 * BATCH),
         }
     }
 }
@@ -111,37 +115,29 @@ impl WordTable {
         }
         self.reserve(1);
         let key = Key::of(word);
-        self.add_short(key, self.home(key), tally);
+        self.add_short(key, self.hasher.slot(key), tally);
     }
 
     /// Counts the words of a page, the first of which is word number `first` of the corpus.
     #[inline(always)]
     pub fn add_page(&mut self, words: &Words, first: u64, probes: &mut Probes) {
+        let mut misses = Vec::new();
         for start in (0..words.len()).step_by(BATCH) {
             let count = BATCH.min(words.len() - start);
             self.reserve(count);
-            probes.prepare(
-                words.text.bytes,
-                &words.edges[start..=start + count],
-                &self.slots,
-                self.seeds,
-            );
-            let (mut misses, mut missed) = ([0; BATCH], 0);
-            for (index, (key, &slot)) in probes.keys[..count].iter().zip(&probes.slots).enumerate()
-            {
-                let slot = &mut self.slots[slot as usize];
+            let edges = &words.edges[start..=start + count];
+            probes.run(words.text.bytes, edges, &mut self.slots, self.hasher, |_, key, slot| {
                 let is_hit = slot.key == *key;
                 slot.tally.count += u64::from(is_hit);
-                misses[missed % BATCH] = index as u8;
-                missed += usize::from(!is_hit);
-            }
-            for index in misses[..missed].iter().map(|&index| usize::from(index)) {
-                let tally = Tally { count: 1, first: first + (start + index) as u64 };
-                match probes.keys[index] {
-                    key if key.is_short() => {
-                        self.add_short(key, probes.slots[index] as usize, tally)
-                    }
-                    _ => self.add_long(words.get(start + index), tally),
+                is_hit
+            });
+            probes.list_misses(start, count, &mut misses);
+            for &(index, key) in &misses {
+                let tally = Tally { count: 1, first: first + index as u64 };
+                if key.is_short() {
+                    self.add_short(key, self.hasher.slot(key), tally);
+                } else {
+                    self.add_long(words.get(index), tally);
                 }
             }
         }
@@ -154,7 +150,7 @@ impl WordTable {
         for _ in 0..other.short_count.div_ceil(BATCH) {
             self.reserve(BATCH);
             batch.extend(short_words.by_ref().take(BATCH).map(|slot| {
-                let home = self.home(slot.key);
+                let home = self.hasher.slot(slot.key);
                 prefetch(&self.slots, home);
                 (slot, home)
             }));
@@ -163,11 +159,6 @@ impl WordTable {
                 .for_each(|(slot, home)| self.add_short(slot.key, home, shifted(slot.tally)));
         }
         other.long_words().for_each(|(word, tally)| self.add_long(word, shifted(tally)));
-    }
-
-    #[inline(always)]
-    fn home(&self, key: Key) -> usize {
-        key.hash(self.seeds) & (self.slots.len() - 1)
     }
 
     #[inline(always)]
@@ -182,9 +173,9 @@ impl WordTable {
         let slots = bytemuck::zeroed_vec(2 * self.slots.len());
         let old =
             WordTable { slots: std::mem::replace(&mut self.slots, slots), ..WordTable::default() };
-        self.short_count = 0;
+        (self.short_count, self.hasher) = (0, Hasher::new(self.seeds, self.slots.len()));
         old.short_words()
-            .for_each(|slot| self.add_short(slot.key, self.home(slot.key), slot.tally));
+            .for_each(|slot| self.add_short(slot.key, self.hasher.slot(slot.key), slot.tally));
     }
 
     #[inline(always)]
