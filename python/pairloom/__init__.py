@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 from pairloom._core import __version__
 from pairloom.batch import Batch
+from pairloom.bpe import Bpe
 from pairloom.corpus import Corpus
 from pairloom.counting import count_words
 from pairloom.loading import load
@@ -16,6 +17,7 @@ from pairloom.word_counts import WordCounts
 __all__ = [
     "Embedding",
     "Batch",
+    "Bpe",
     "Corpus",
     "Regex",
     "TokenStore",

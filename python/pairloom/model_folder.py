@@ -32,7 +32,7 @@ _KEPT = (
 )
 
 _PAIRS = (("vocab.json", "merges.txt"), ("encoder.json", "vocab.bpe"))
-_ROBERTA = dict(zip(ROLES, "<s> </s> <unk> </s> <pad> <s> <mask>".split(), strict=True))
+_ROBERTA = dict(zip(ROLES, ["<s>", "</s>", "<unk>", "</s>", "<pad>", "<s>", "<mask>"], strict=True))
 # The tokenizers that split as GPT-2's does, with the roles that their files leave unsaid.
 _LIKE_GPT2 = {
     "gpt2": dict.fromkeys(ROLES[:3], "<|endoftext|>"),

@@ -8,7 +8,7 @@ embedding gives each resulting id a row of numbers. Nothing here uses the rest o
 import warnings
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import Any, AnyStr
 
@@ -123,6 +123,7 @@ class Tokenizer:
     alphabet: str = "bytes"
     special_tokens: dict[str, int] = field(default_factory=dict)
     unk_token: str | None = None
+    ignore_merges: bool = False  # a word that is a token is that token
 
     def __post_init__(self) -> None:
         self._ranks = {pair: rank for rank, pair in enumerate(self.merges)}
@@ -145,6 +146,9 @@ class Tokenizer:
             symbols[at : at + 2] = [symbols[at] + symbols[at + 1]]
         return symbols
 
+    def segment(self, word: bytes) -> list[bytes]:
+        return [word] if self.ignore_merges and word in self.vocab else self.merge_word(word)
+
     def encode(self, text: str | bytes, allowed_special: Collection[str] = ()) -> list[int]:
         allowed = self.special_tokens if allowed_special == "all" else allowed_special
         ids = []
@@ -153,7 +157,7 @@ class Tokenizer:
                 ids.append(self.special_tokens[part.decode()])
             else:
                 for word in split_words(part, self.split):
-                    ids += map(self._id, self.merge_word(word))
+                    ids += map(self._id, self.segment(word))
         return ids
 
     def _id(self, symbol: bytes) -> int:
@@ -206,31 +210,93 @@ def train(
     counts = count_words(texts, split, special)
     if not counts:
         raise ValueError("the corpus holds no text")
-    words = {to_symbols(word, alphabet): count for word, count in counts.items()}
-
-    symbols = BYTE_ALPHABET if alphabet == "bytes" else sorted({s for word in words for s in word})
+    seen = {symbol for word in counts for symbol in to_symbols(word, alphabet)}
+    symbols = BYTE_ALPHABET if alphabet == "bytes" else sorted(seen)
     vocab = {symbol: id for id, symbol in enumerate(symbols, len(special))}
-    if vocab_size < len(special) + len(vocab):
-        raise ValueError(f"vocab_size must be at least {len(special) + len(vocab)}")
+    start = Tokenizer(vocab, [], split, alphabet, special, unk_token)
+    if vocab_size < start.vocab_size:
+        raise ValueError(f"vocab_size must be at least {start.vocab_size}")
+    return _grow(start, counts, vocab_size, min_frequency, max_token_length)
 
-    def fits(token: bytes) -> bool:
-        return max_token_length is None or len(to_symbols(token, alphabet)) <= max_token_length
 
-    merges = []
-    while (size := len(special) + len(vocab)) < vocab_size:
+def _grow(
+    old: Tokenizer, counts: Counter[bytes], size: int, min_frequency: int, longest: int | None
+) -> Tokenizer:
+    """Add the most frequent pair, or a missing character that is as frequent, up to `size`."""
+    vocab, merges = dict(old.vocab), list(old.merges)
+    words = {tuple(old.segment(word)): count for word, count in counts.items()}
+    special = {token.encode() for token in old.special_tokens}
+
+    def is_allowed(token: bytes, count: int) -> bool:
+        fits = longest is None or len(to_symbols(token, old.alphabet)) <= longest
+        return fits and count >= min_frequency and token not in vocab and token not in special
+
+    missing: Counter[bytes] = Counter()
+    for word, count in words.items():
+        for symbol in word:
+            missing[symbol] += 0 if symbol in vocab else count
+    for id in range(old.vocab_size, size):
         candidates = [
             (-count, vocab[left], vocab[right], left, right)
             for (left, right), count in count_pairs(words).items()
-            if count >= min_frequency and fits(left + right)
-        ]
+            if left in vocab and right in vocab and is_allowed(left + right, count)
+        ] + [(-n, -1, -1, char, b"") for char, n in missing.items() if is_allowed(char, n)]
         if not candidates:
-            warnings.warn(f"no pair is left to merge at {size} tokens", stacklevel=2)
+            warnings.warn(f"no pair is left to merge at {id} tokens", stacklevel=3)
             break
         *_, left, right = min(candidates)
-        merges.append((left, right))
-        vocab.setdefault(left + right, size)
-        words = {merge(word, (left, right)): count for word, count in words.items()}
-    return Tokenizer(vocab, merges, split, alphabet, special, unk_token)
+        vocab[left + right] = id
+        if right:
+            merges.append((left, right))
+            words = {merge(word, (left, right)): count for word, count in words.items()}
+    return replace(old, vocab=vocab, merges=merges)
+
+
+# Adapting
+
+
+def extend(
+    old: Tokenizer,
+    texts: Iterable[str | bytes] | Mapping[Any, int],
+    new_tokens: int,
+    *,
+    min_frequency: int = 1,
+    max_token_length: int | None = None,
+) -> Tokenizer:
+    """Go on training, from the way `old` encodes the words of `texts`."""
+    counts = count_words(texts, old.split, old.special_tokens)
+    return _grow(old, counts, old.vocab_size + new_tokens, min_frequency, max_token_length)
+
+
+def prune(
+    old: Tokenizer, texts: Iterable[str | bytes] | Mapping[Any, int], vocab_size: int
+) -> Tokenizer:
+    """Drop the least used token that is no part of a merge, the latest of equals, and repeat.
+
+    A dropped token's uses pass to the tokens that spell it from then on.
+    """
+    uses: Counter[bytes] = Counter()
+    for word, count in count_words(texts, old.split, old.special_tokens).items():
+        for token in old.segment(word):
+            uses[token] += count
+    new = old
+    while (size := len(new.vocab) + len(new.special_tokens)) > vocab_size:
+        parts = {part for pair in new.merges for part in pair}
+        free = [t for t in new.vocab if t not in parts and len(to_symbols(t, new.alphabet)) > 1]
+        if not free:
+            raise ValueError(f"vocab_size must be at least {size}")
+        *_, dropped = min((uses[token], -new.vocab[token], token) for token in free)
+        vocab = {token: id for token, id in new.vocab.items() if token != dropped}
+        new = replace(new, vocab=vocab, merges=[m for m in new.merges if b"".join(m) != dropped])
+        for token in new.merge_word(dropped):
+            uses[token] += uses[dropped]
+    kept = sorted([*new.vocab.values(), *new.special_tokens.values()])
+    dense = {id: place for place, id in enumerate(kept)}
+    return replace(
+        new,
+        vocab={token: dense[id] for token, id in new.vocab.items()},
+        special_tokens={token: dense[id] for token, id in new.special_tokens.items()},
+    )
 
 
 class Bpe:

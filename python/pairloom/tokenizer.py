@@ -6,8 +6,9 @@ import os
 from collections.abc import Collection, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, Literal
 
-from pairloom import _core
+from pairloom import _core, _learning
 from pairloom.batch import Batch
+from pairloom.corpus import at_least
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
     from typing_extensions import Self, Unpack
 
     from pairloom.corpus import CorpusLike
+    from pairloom.counting import Countable
     from pairloom.store import TokenStore
 
 if hasattr(os, "register_at_fork"):
@@ -151,3 +153,54 @@ class Tokenizer(_core.Tokenizer):
 
 def _unpickle(data: bytes, skip_unknown: bool, config: Mapping[str, Any]) -> Tokenizer:
     return Tokenizer(_core.from_json(data, skip_unknown), config)
+
+    def extend(
+        self,
+        corpus: Countable,
+        new_tokens: int,
+        *,
+        min_frequency: int = 1,
+        max_token_length: int | None = None,
+        threads: int | None = None,
+        progress: bool | None = None,
+    ) -> Tokenizer:
+        """A tokenizer with `new_tokens` more tokens, learned from how this one encodes `corpus`.
+
+        Every old id keeps its meaning, and the new ids follow them. The options are `train`'s.
+        """
+        new_tokens = at_least(0, "new_tokens", new_tokens)
+        limits = _core.Limits(min_frequency, max_token_length)
+        counter = _learning.count_for(self._model, corpus, threads, progress)
+        training = _core.extend(self._model, counter, new_tokens, limits, threads)
+        del counter
+        extended = Tokenizer(_learning.run(training, progress), self._config)
+        wanted = self.vocab_size + new_tokens
+        _learning.warn_if_smaller(extended.vocab_size, wanted, _learning.NO_MORE_PAIRS)
+        return extended
+
+    def prune(
+        self,
+        corpus: Countable,
+        vocab_size: int,
+        *,
+        threads: int | None = None,
+        progress: bool | None = None,
+    ) -> Tokenizer:
+        """A tokenizer of `vocab_size` tokens, without those that `corpus` uses least.
+
+        The alphabet, the added tokens and the parts of kept tokens stay. Ids are numbered anew.
+        """
+        vocab_size = at_least(1, "vocab_size", vocab_size)
+        counter = _learning.count_for(self._model, corpus, threads, progress)
+        pruned = Tokenizer(_core.prune(self._model, counter, vocab_size, threads), self._config)
+        _learning.warn_if_smaller(pruned.vocab_size, vocab_size, "there is nothing to prune")
+        return pruned
+
+    def with_special_tokens(self, tokens: Iterable[str]) -> Tokenizer:
+        """A tokenizer that also has these special tokens, after the highest id. No id moves."""
+        if isinstance(tokens, str):
+            raise TypeError("tokens must be a list of strings, not one string")
+        return Tokenizer(_core.with_special_tokens(self._model, list(tokens)), self._config)
+
+    def _with_first_merges(self, count: int) -> Tokenizer:
+        return Tokenizer(_core.with_first_merges(self._model, count))

@@ -1,11 +1,9 @@
 """Trains a new tokenizer."""
 
-import warnings
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Literal
 
-from pairloom import _core
-from pairloom._progress import progress_bar
+from pairloom import _core, _learning
 from pairloom.counting import DEFAULT_SPLIT, Countable, counted, settings_for
 from pairloom.splits import Split
 from pairloom.tokenizer import Tokenizer
@@ -50,12 +48,6 @@ def train(
         None if unk_token is None else special.index(unk_token),
         limits,
     )
-    with progress_bar(progress, "merging", training.merges_to_make, "merge") as advance:
-        tokenizer = Tokenizer(training.run(advance))
-    if tokenizer.vocab_size < vocab_size:
-        warnings.warn(
-            f"the corpus ran out of pairs to merge: the tokenizer has {tokenizer.vocab_size} "
-            f"tokens, not {vocab_size}",
-            stacklevel=2,
-        )
+    tokenizer = Tokenizer(_learning.run(training, progress))
+    _learning.warn_if_smaller(tokenizer.vocab_size, vocab_size, _learning.NO_MORE_PAIRS)
     return tokenizer

@@ -1,6 +1,7 @@
 //! The core of pairloom, with no Python in it. Data flows one way:
 //! `corpus → pipeline (split) → words → (train | encode) → ids`.
 
+pub mod adapt;
 pub mod corpus;
 pub mod decode;
 pub mod embedding;

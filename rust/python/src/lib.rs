@@ -1,5 +1,6 @@
 //! `pairloom._core`: conversions, the GIL and signals. The algorithms are in `pairloom-core`.
 
+mod adapt;
 #[cfg(target_os = "linux")]
 mod allocator;
 mod calls;
@@ -34,12 +35,9 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<counts::Counter>()?;
     module.add_class::<decode::DecodeStream>()?;
     module.add_class::<tokenizer::Tokenizer>()?;
-    module.add_class::<train::CheckedLimits>()?;
-    module.add_class::<train::Training>()?;
     module.add_function(wrap_pyfunction!(calls::stop_threads, module)?)?;
     module.add_function(wrap_pyfunction!(tokenizer::rows_to_lists, module)?)?;
-    module.add_function(wrap_pyfunction!(train::check_request, module)?)?;
-    module.add_function(wrap_pyfunction!(train::tokenize_classic, module)?)?;
-    module.add_function(wrap_pyfunction!(train::train_classic, module)?)?;
+    train::register(module)?;
+    adapt::register(module)?;
     Ok(())
 }

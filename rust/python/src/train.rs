@@ -4,7 +4,7 @@ use pairloom_core::model::{Alphabet, Id};
 use pairloom_core::train::{self, Limits, classic};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use pyo3::types::PyString;
+use pyo3::types::{PyString, PyTuple};
 
 use crate::calls::{detached, exception};
 use crate::counts::Counter;
@@ -12,6 +12,14 @@ use crate::model::Model;
 use crate::options::at_least;
 use crate::text::view;
 use crate::tokenizer::Tokenizer;
+
+pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_class::<CheckedLimits>()?;
+    module.add_class::<Training>()?;
+    module.add_function(wrap_pyfunction!(check_request, module)?)?;
+    module.add_function(wrap_pyfunction!(train_classic, module)?)?;
+    module.add_function(wrap_pyfunction!(tokenize_classic, module)?)
+}
 
 /// The arguments that bound a training, checked before any text is read.
 #[pyclass(frozen, name = "Limits", module = "pairloom._core")]
@@ -39,7 +47,7 @@ fn alphabet(chars: bool) -> Alphabet {
 
 /// Refuses what can be refused before any text is read, and returns `vocab_size`.
 #[pyfunction]
-pub fn check_request(
+fn check_request(
     vocab_size: &Bound<'_, PyAny>,
     special_tokens: Vec<String>,
     chars: bool,
@@ -54,7 +62,13 @@ pub fn check_request(
 pub struct Training {
     training: Option<train::Training>,
     #[pyo3(get)]
-    merges_to_make: usize,
+    new_tokens: usize,
+}
+
+impl From<train::Training> for Training {
+    fn from(training: train::Training) -> Self {
+        Training { new_tokens: training.new_tokens(), training: Some(training) }
+    }
 }
 
 #[pymethods]
@@ -79,7 +93,7 @@ impl Training {
                 limits.0,
             )
         })?;
-        Ok(Training { merges_to_make: training.merges_to_make(), training: Some(training) })
+        Ok(training.into())
     }
 
     fn run(&mut self, py: Python<'_>, progress: Option<Py<PyAny>>) -> PyResult<Model> {
@@ -90,7 +104,7 @@ impl Training {
 }
 
 #[pyfunction]
-pub fn train_classic(
+fn train_classic(
     py: Python<'_>,
     counter: &Counter,
     vocab_size: usize,
@@ -103,9 +117,9 @@ pub fn train_classic(
 
 /// `symbols` holds the spelling of each id.
 #[pyfunction]
-pub fn tokenize_classic<'py>(
+fn tokenize_classic<'py>(
     tokenizer: &Tokenizer,
-    symbols: &Bound<'py, pyo3::types::PyTuple>,
+    symbols: &Bound<'py, PyTuple>,
     text: &Bound<'py, PyString>,
 ) -> PyResult<Vec<Bound<'py, PyAny>>> {
     let (py, text) = (text.py(), view(text)?);

@@ -15,7 +15,7 @@ pub use completion::{Completion, Settings};
 pub use files::write_atomically;
 pub use json::write as to_json;
 pub use ranks::{Ranks, from_encoding};
-pub use spelling::check_special_token;
+pub use spelling::{check_special_token, is_sentencepiece_style};
 
 use crate::Result;
 use crate::model::Spec;

@@ -77,6 +77,10 @@ impl Spelling {
     }
 }
 
+pub fn is_sentencepiece_style(spec: &Spec) -> bool {
+    Spelling::of(spec) == Spelling::Metaspace
+}
+
 /// The normalizer that stands for a file's replacing spaces with `▁`.
 pub fn metaspace_reader() -> Normalizer {
     Normalizer::Replace { from: METASPACE.into(), to: " ".into() }

@@ -103,9 +103,13 @@ impl Cells {
         Ok(())
     }
 
-    pub fn define(&mut self, merged: Id, left: Id, right: Id) {
-        self.widths.resize(self.widths.len().max(merged as usize + 1), 1);
-        self.widths[merged as usize] = self.widths[left as usize] + self.widths[right as usize];
+    /// A new symbol that is as wide as these two.
+    pub fn define(&mut self, left: Id, right: Id) -> Result<Id> {
+        if self.widths.len() == ID_LIMIT {
+            return Err(Error::past_limit("the size of the vocabulary", ID_LIMIT));
+        }
+        self.widths.push(self.widths[left as usize] + self.widths[right as usize]);
+        Ok(self.widths.len() as Id - 1)
     }
 
     /// Makes one symbol of the two that start at `at` and `middle` and end before `end`.

@@ -6,8 +6,9 @@
 use std::collections::HashSet;
 
 use super::WordCounts;
-use super::fresh::{add_merge, spell_as_chars};
+use super::fresh::spell_as_chars;
 use super::trainer::{Tie, Trainer};
+use super::training::{add_merge, joined};
 use crate::encode::{Encoder, Options};
 use crate::model::{Alphabet, Id, Kind, Spec, Unknown};
 use crate::{Error, Result, Text, Watch};
@@ -22,7 +23,7 @@ fn words(text: &str) -> impl Iterator<Item = &str> {
 }
 
 /// A symbol as users see it.
-pub fn spelling(token: &[u8]) -> String {
+fn spelling(token: &[u8]) -> String {
     String::from_utf8_lossy(token).replace(' ', "</w>")
 }
 
@@ -49,8 +50,9 @@ pub fn train(counts: &WordCounts, vocab_size: usize, watch: &Watch) -> Result<Sp
     while spellings.len() < vocab_size
         && let Some((pair, _)) = trainer.best(watch)?
     {
-        let merged = add_merge(&mut spec, &mut trainer, pair)?;
-        spellings.insert(spelling(&spec.vocab[merged]));
+        let bytes = joined(&spec, &trainer, pair);
+        add_merge(&mut spec, &mut trainer, pair, &bytes)?;
+        spellings.insert(spelling(&bytes));
         watch.advance(1);
     }
     Ok(spec)

@@ -1,22 +1,15 @@
 //! Trains a new tokenizer, with the ids that Hugging Face tokenizers would give.
 
-use super::WordCounts;
 use super::cells::Cells;
 use super::trainer::{Tie, Trainer};
+use super::{Limits, Training, WordCounts};
 use crate::error::quoted;
 use crate::formats::check_special_token;
 use crate::model::stand_ins::STAND_INS;
-use crate::model::{Alphabet, Id, Kind, Merge, Spec, Unknown, Vocab};
+use crate::model::{Alphabet, Id, Kind, Spec, Unknown, Vocab};
 use crate::pipeline::{AddedToken, Stages};
 use crate::split::Split;
-use crate::{Error, Result, Watch};
-
-#[derive(Clone, Copy)]
-pub struct Limits {
-    pub min_frequency: u64,
-    /// In symbols of the alphabet.
-    pub max_token_length: Option<usize>,
-}
+use crate::{Error, Result};
 
 /// The stages of a tokenizer to be trained, which count its words too.
 pub fn stages_for(splits: Vec<Split>, special_tokens: &[String]) -> Result<Stages> {
@@ -34,14 +27,6 @@ pub fn stages_for(splits: Vec<Split>, special_tokens: &[String]) -> Result<Stage
     let added =
         (0..).zip(special_tokens).map(|(id, token)| AddedToken::special(id, token)).collect();
     Ok(Stages { added, splits, ..Stages::default() })
-}
-
-/// A training that is ready to run, and no longer needs the word counts.
-pub struct Training {
-    spec: Spec,
-    trainer: Trainer,
-    vocab_size: usize,
-    limits: Limits,
 }
 
 impl Training {
@@ -71,25 +56,7 @@ impl Training {
         let unknown = unknown.map_or(Unknown::Error, |id| Unknown::Token { id, fuse: false });
         let spec = Spec { stages, alphabet, unknown, vocab, ..Spec::default() };
         let trainer = Trainer::new(cells, Tie::SmallerIds, limits.min_frequency, symbols, merges);
-        Ok(Training { spec, trainer, vocab_size, limits })
-    }
-
-    pub fn merges_to_make(&self) -> usize {
-        self.vocab_size - self.spec.vocab.len()
-    }
-
-    pub fn run(mut self, watch: &Watch) -> Result<Spec> {
-        while self.spec.vocab.len() < self.vocab_size
-            && let Some((pair, _)) = self.trainer.best(watch)?
-        {
-            if self.limits.max_token_length.is_some_and(|most| self.trainer.width(pair) > most) {
-                self.trainer.refuse(pair);
-            } else {
-                add_merge(&mut self.spec, &mut self.trainer, pair)?;
-                watch.advance(1);
-            }
-        }
-        Ok(self.spec)
+        Ok(Training { spec, trainer, new_tokens: merges, limits, missing: Vec::new() })
     }
 }
 
@@ -115,19 +82,6 @@ fn room_for_merges(vocab_size: usize, special_tokens: usize, alphabet: usize) ->
             "vocab_size must be at least {minimum} ({alphabet} alphabet symbols and {special_tokens} special tokens), not {vocab_size}"
         ))
     })
-}
-
-/// Gives the pair the next id, and merges it. Returns that id.
-pub(super) fn add_merge(
-    spec: &mut Spec,
-    trainer: &mut Trainer,
-    (left, right): (Id, Id),
-) -> Result<Id> {
-    let result =
-        spec.vocab.push(&[&spec.vocab[left], &spec.vocab[right]].concat(), Kind::Ordinary)?;
-    spec.merges.push(Merge { left, right, result });
-    trainer.merge((left, right), result);
-    Ok(result)
 }
 
 /// Adds the alphabet to `vocab`, and spells the words in it. Also returns the corpus's length.
@@ -176,10 +130,7 @@ pub(super) fn spell_as_chars<'a>(
 }
 
 /// Empty cells with room for these words, and their length in bytes with repeats.
-pub(super) fn room_for<'a>(
-    words: impl Iterator<Item = (&'a [u8], u64)>,
-    vocab: &Vocab,
-) -> (Cells, u64) {
+fn room_for<'a>(words: impl Iterator<Item = (&'a [u8], u64)>, vocab: &Vocab) -> (Cells, u64) {
     let (mut distinct, mut bytes, mut length) = (0, 0, 0u64);
     for (word, count) in words {
         (distinct, bytes) = (distinct + 1, bytes + word.len());

@@ -7,6 +7,11 @@ mod fresh;
 mod pairs;
 mod table;
 mod trainer;
+mod training;
 
+pub(crate) use cells::Cells;
 pub use counts::WordCounts;
-pub use fresh::{Limits, Training, check_request, stages_for};
+pub use fresh::{check_request, stages_for};
+pub(crate) use trainer::{Tie, Trainer};
+pub(crate) use training::MissingChar;
+pub use training::{Limits, Training};

@@ -18,12 +18,12 @@ pub enum Tie {
     FirstOccurrence,
 }
 
-/// An entry of the queue. Its count may be out of date, but is never too low.
+/// An entry of the queue. It may be out of date, but is never too low.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct Candidate {
     count: u64,
-    /// The first position if that breaks ties, and the pair.
-    order: Reverse<(u32, Pair)>,
+    /// The pair's ids or its first position, and the pair.
+    order: Reverse<(u64, Pair)>,
 }
 
 /// What one merge did to the pairs with the neighbours on one side, by the neighbour's id.
@@ -35,8 +35,10 @@ struct Side {
     seen: Vec<(Id, u32)>,
 }
 
+/// Pairs are of symbols, which are numbered like the ids except where [`Trainer::set_id`] says.
 pub struct Trainer {
     cells: Cells,
+    ids: Vec<Id>,
     table: PairTable,
     queue: BinaryHeap<Candidate>,
     tie: Tie,
@@ -54,20 +56,30 @@ impl Trainer {
         // In natural text the last merge has a count near `symbols / (30 * merges)`.
         let floor = (symbols / 100 / merges.max(1) as u64).max(min_count).max(2);
         let (table, queue, refused, sides) = Default::default();
-        Trainer { cells, table, queue, tie, floor, min_count, is_counted: false, refused, sides }
+        let ids = (0..cells.id_count() as Id).collect();
+        Trainer {
+            cells,
+            ids,
+            table,
+            queue,
+            tie,
+            floor,
+            min_count,
+            is_counted: false,
+            refused,
+            sides,
+        }
     }
 
     /// The pair to merge next, and its count. The caller merges it or refuses it.
     pub fn best(&mut self, watch: &Watch) -> Result<Option<(Pair, u64)>> {
         watch.check()?;
         loop {
-            while let Some(&Candidate { count, order: Reverse((_, pair)) }) = self.queue.peek() {
-                match self.table.pairs.get(&pair).copied() {
-                    Some(seen) if seen.count == count => return Ok(Some((pair, count))),
-                    Some(seen) => {
-                        let current = self.candidate(pair, seen);
-                        *self.queue.peek_mut().expect("it was just seen") = current;
-                    }
+            while let Some(queued) = self.queue.peek() {
+                let pair = queued.order.0.1;
+                match self.table.pairs.get(&pair).map(|&seen| self.candidate(pair, seen)) {
+                    Some(current) if current == *queued => return Ok(Some((pair, current.count))),
+                    Some(current) => *self.queue.peek_mut().expect("it was just seen") = current,
                     None => drop(self.queue.pop()),
                 }
             }
@@ -87,18 +99,24 @@ impl Trainer {
 
     fn candidate(&self, pair: Pair, seen: Occurrences) -> Candidate {
         let is_live = |&at: &u32| self.cells.holds(at as usize, pair.0, pair.1);
-        let first = match self.tie {
-            Tie::SmallerIds => None,
-            Tie::FirstOccurrence => {
-                self.table.positions[seen.range()].iter().copied().find(is_live)
-            }
+        let tie = match self.tie {
+            Tie::SmallerIds => u64::from(self.id(pair.0)) << 32 | u64::from(self.id(pair.1)),
+            Tie::FirstOccurrence => self.table.positions[seen.range()]
+                .iter()
+                .copied()
+                .find(is_live)
+                .map_or(0, u64::from),
         };
-        Candidate { count: seen.count, order: Reverse((first.unwrap_or(0), pair)) }
+        Candidate { count: seen.count, order: Reverse((tie, pair)) }
     }
 
-    /// How many of the first symbols the pair holds.
-    pub fn width(&self, (left, right): Pair) -> usize {
-        self.cells.width(left) + self.cells.width(right)
+    pub fn id(&self, symbol: Id) -> Id {
+        self.ids[symbol as usize]
+    }
+
+    /// Once pairs have been chosen, an id may only rise.
+    pub fn set_id(&mut self, symbol: Id, id: Id) {
+        self.ids[symbol as usize] = id;
     }
 
     /// Passes over a pair for good.
@@ -107,11 +125,12 @@ impl Trainer {
         self.refused.insert(pair);
     }
 
-    /// Merges the pair from [`Trainer::best`] into `merged`, an id that no word holds yet.
-    pub fn merge(&mut self, (left, right): Pair, merged: Id) {
+    /// Merges the pair from [`Trainer::best`] into a new symbol with this id.
+    pub fn merge(&mut self, (left, right): Pair, id: Id) -> Result<()> {
         let occurrences =
             self.table.pairs.remove(&(left, right)).expect("the pair came from `best`");
-        self.cells.define(merged, left, right);
+        let merged = self.cells.define(left, right)?;
+        self.ids.push(id);
         for side in &mut self.sides {
             side.changes.resize(self.cells.id_count(), Occurrences::default());
         }
@@ -122,6 +141,7 @@ impl Trainer {
             [(if before == merged { right } else { before }, left), (before, merged)]
         });
         self.update(1, |after| [(right, after), (merged, after)]);
+        Ok(())
     }
 
     fn join_all(&mut self, occurrences: Occurrences, (left, right): Pair, merged: Id) {

@@ -1,0 +1,91 @@
+"""The classic word-level form of BPE, on the same trainer and encoder as everything else."""
+
+import os
+import re
+import warnings
+from collections.abc import Callable, Iterable
+from itertools import groupby
+from typing import Any
+
+from pairloom import _core
+from pairloom._progress import progress_bar
+from pairloom.corpus import Corpus, at_least
+from pairloom.counting import count_into
+from pairloom.tokenizer import Tokenizer
+
+Item = str | os.PathLike[str]
+
+
+class Bpe:
+    """BPE over the words of `str.split()`, each its characters followed by the symbol `</w>`.
+
+    Of two pairs with the same count, the one that occurs first is merged.
+    """
+
+    def __init__(self, vocab_size: int) -> None:
+        self.vocab_size = at_least(0, "vocab_size", vocab_size)
+        self.vocab: set[str] = set()
+        self.merges: list[tuple[str, str]] = []
+        self._trained: tuple[Tokenizer, tuple[str, ...]] | None = None
+
+    def __repr__(self) -> str:
+        return f"Bpe(vocab_size={self.vocab_size})"
+
+    def train(
+        self,
+        corpus: Corpus | Item | Iterable[Item],
+        *,
+        threads: int | None = None,
+        progress: bool | None = None,
+    ) -> None:
+        """Learn merges afresh, until `vocab` has `vocab_size` symbols or no pair is left.
+
+        A `Path` is a file. So is a string that ends in `.txt`, or that has another extension and
+        exists. Any other string is text.
+        """
+        counter = _core.Counter("whitespace", [])
+        for part in _corpora(corpus):
+            count_into(counter, part, threads=threads, progress=progress)
+        with progress_bar(progress, "merging", None, "token") as advance:
+            tokenizer = Tokenizer(_core.train_classic(counter, self.vocab_size, advance))
+        symbols = tuple(_spell(token) for _, token, _ in tokenizer._tokens())
+        self._trained = tokenizer, symbols
+        self.vocab = set(symbols[1:])  # the first id stands for every unseen character
+        self.merges = [(_spell(left), _spell(right)) for left, right in tokenizer.merges]
+        if not self.merges and len(self.vocab) >= self.vocab_size:
+            warnings.warn(
+                f"the alphabet alone has {len(self.vocab)} symbols, so vocab_size="
+                f"{self.vocab_size} leaves no room for merges",
+                stacklevel=2,
+            )
+
+    def tokenize(self, text: str) -> list[str]:
+        """The symbols of `text`. Unseen characters pass through, and a lone `</w>` is dropped."""
+        if self._trained is None:
+            raise ValueError("this Bpe is not trained yet: call train first")
+        return _core.tokenize_classic(*self._trained, text)
+
+
+def _spell(token: bytes) -> str:
+    return token.decode().replace(" ", "</w>")
+
+
+def _corpora(corpus: Corpus | Item | Iterable[Item]) -> Iterable[Corpus]:
+    """Files and texts in the order given, which decides ties."""
+    if isinstance(corpus, Corpus):
+        yield corpus
+        return
+    items = [corpus] if isinstance(corpus, str | bytes | os.PathLike) else corpus
+    for are_files, group in groupby(items, _is_file):
+        make: Callable[[Any], Corpus] = Corpus if are_files else Corpus.from_texts
+        yield make(group)
+
+
+_EXTENSION = re.compile(r"\.\w+\Z")
+
+
+def _is_file(item: object) -> bool:
+    if not isinstance(item, str):
+        return isinstance(item, os.PathLike)
+    extension = _EXTENSION.search(item, max(0, len(item) - 32))
+    return extension is not None and (extension[0].lower() == ".txt" or os.path.isfile(item))

@@ -1,0 +1,176 @@
+import pickle
+import random
+
+import numpy as np
+import pytest
+from generated_text import generated_texts
+from samples import KINDS, SPLITS, reference_of, sample, train_on, trained, unmerged
+
+from benchmarks import inputs
+
+
+@pytest.mark.parametrize("split", SPLITS)
+def test_equals_the_reference(split):
+    fast, plain = trained(split), reference_of(trained(split), split)
+    texts = generated_texts(300, ["<|stop|>", "the", "def "])
+    texts += [line for kind in KINDS for line in sample(kind).splitlines()[:25]]
+    for allowed in [(), "all", {"<|pad|>"}]:
+        expected = [plain.encode(text, allowed) for text in texts]
+        assert [fast.encode(text, allowed_special=allowed) for text in texts] == expected
+        assert fast.encode_batch(texts, allowed_special=allowed).tolist() == expected
+        assert fast.decode_batch(expected) == texts
+
+
+@pytest.mark.parametrize("split", SPLITS)
+def test_any_bytes_equal_the_reference_and_come_back(split):
+    fast, plain, rng = trained(split), reference_of(trained(split), split), random.Random(0)
+    pieces = [
+        b"the",
+        b" ",
+        b"\n",
+        b"\xe4",
+        b"\xb8",
+        b"\xad",
+        b"\xff",
+        b"\xf0\x9f",
+        b"\0",
+        b"'s",
+        b"1",
+    ]
+    texts = [b"".join(rng.choices(pieces, k=rng.randrange(12))) for _ in range(400)]
+    for text, ids in zip(texts, fast.encode_batch(texts).tolist(), strict=True):
+        assert ids == plain.encode(text) == fast.encode(text)
+        assert fast.decode_bytes(ids) == text
+        assert fast.decode(ids) == text.decode(errors="replace")
+
+
+@pytest.mark.parametrize("split", SPLITS[:-1])
+@pytest.mark.parametrize("widest", ["\x7f", "\xff", "\uffff", "\U0010ffff"])
+def test_a_large_text_is_cut_for_threads_without_a_trace(split, widest):
+    tokenizer = trained(split)
+    text = "".join(c for c in "x\n ".join(generated_texts(3000, ["<|stop|>"])) if c <= widest)
+    expected = reference_of(tokenizer, split).encode(text, "all")
+    assert tokenizer.encode(text, allowed_special="all") == expected
+    assert tokenizer.encode_to_numpy(text.encode(), allowed_special="all").tolist() == expected
+    assert tokenizer.encode_batch([text], allowed_special="all", threads=1).tolist() == [expected]
+    assert tokenizer.count(text, allowed_special="all") == len(expected)
+
+
+def test_only_the_end_of_a_text_is_its_end():
+    cl100k, llama3 = (train_on(["x\n "] * 3, 300, split=split) for split in ["cl100k", "llama3"])
+    assert llama3.tokenize("x\n ") == ["x", "\n", " "]
+    assert cl100k.tokenize("x\n ") == ["x", "\n "]
+    assert cl100k.tokenize("x\n " * 50_000).count("\n ") == 1
+
+
+@pytest.mark.parametrize("unit", ["w", "ko", " ", "\n", "字"])
+def test_long_runs(unit):
+    tokenizer = train_on([unit * 64 + "z"], 270)
+    plain = reference_of(tokenizer)
+    for length in [*range(1, 70), 127, 300]:
+        assert tokenizer.encode(unit * length + "z") == plain.encode(unit * length + "z")
+    text = unit * 2**18
+    ids = tokenizer.encode(text)
+    assert len(ids) <= 2**18 // 32
+    assert len(set(ids)) == 1
+    assert tokenizer.decode(ids) == text
+
+
+def test_the_cache_stays_right_as_it_grows_and_starts_afresh():
+    tokenizer, rng = train_on([sample("english")], 400), np.random.default_rng(0)
+    letters = np.frombuffer(b"etaoinshrdlu ", np.uint8)
+    probe = inputs.sample("english", 30_000)
+    expected = reference_of(tokenizer).encode(probe)
+    for _ in range(8):
+        noise = rng.choice(letters, 1_500_000).tobytes()
+        assert tokenizer.decode_bytes(tokenizer.encode_batch([noise], threads=1).ids) == noise
+        assert tokenizer.encode_batch([probe], threads=1).tolist() == [expected]
+
+
+@pytest.mark.parametrize(
+    ("text", "meant"),
+    [("x\udc9fy", "x\ufffdy"), ("🦉\ud800", "🦉\ufffd"), ("\ud83e\udd89!", "🦉!")],
+)
+def test_surrogates_follow_one_rule(text, meant):
+    tokenizer = trained()
+    assert tokenizer.encode(text) == tokenizer.encode(meant)
+    assert tokenizer.encode_batch([text]).tolist() == [tokenizer.encode(meant)]
+    assert tokenizer.spans(text)[-1, 1] == len(text)
+    assert train_on([text], 270).merges == train_on([meant], 270).merges
+
+
+def test_an_unknown_character_is_never_passed_over():
+    with pytest.raises(ValueError, match='"q"'):
+        train_on(["xy"], 3, alphabet="chars").encode("xqy")
+    tokenizer = train_on(["xy"], 4, alphabet="chars", unk_token="<unk>")
+    assert tokenizer.tokenize("xqqy xy") == ["x", "<unk>", "<unk>", "y", "<unk>", "xy"]
+
+
+def test_a_special_token_is_plain_text_unless_allowed():
+    tokenizer, text = trained(), "note <|stop|> here"
+    assert 0 not in tokenizer.encode(text)
+    assert 0 not in tokenizer.encode(text, allowed_special={"<|pad|>"})
+    ids = tokenizer.encode(text, allowed_special={"<|stop|>"})
+    assert ids == [*tokenizer.encode("note "), 0, *tokenizer.encode(" here")]
+    assert tokenizer.decode(ids) == text
+    assert tokenizer.decode(ids, skip_special_tokens=True) == "note  here"
+
+
+@pytest.mark.parametrize("container", [list, tuple, iter, np.array])
+@pytest.mark.parametrize("id", [1500, -100, 2**40, 2**32, 2**70])
+def test_decode_names_a_bad_id_and_its_position(container, id):
+    with pytest.raises(ValueError, match=f"id {id} at position 2"):
+        trained().decode(container([70, 71, id]))
+
+
+@pytest.mark.parametrize("dtype", ["u1", "u2", "i2", "i4", "u4", "i8", "u8", ">i4"])
+def test_decode_takes_any_integer_array(dtype):
+    ids = np.array(unmerged().encode("abcdef"), dtype)
+    assert unmerged().decode(ids) == "abcdef"
+    assert unmerged().decode(ids[::2]) == "ace"
+
+
+@pytest.mark.parametrize(
+    ("call", "error", "message"),
+    [
+        (lambda t: t.encode(None), TypeError, "str or bytes"),
+        (lambda t: t.encode(["a"]), TypeError, "not list"),
+        (lambda t: t.encode_batch("abc"), TypeError, "list"),
+        (lambda t: t.encode_batch(["a", 1]), TypeError, "not int"),
+        (lambda t: t.encode_batch(["a"], threads=0), ValueError, "threads"),
+        (lambda t: t.encode("a", allowed_special="<|stop|>"), ValueError, "set of special"),
+        (lambda t: t.encode("a", allowed_special={"<|no|>"}), ValueError, "no"),
+        (lambda t: t.encode("a", max_length=-1), ValueError, "max_length"),
+        (lambda t: t.encode("a", dropout=float("nan")), ValueError, "dropout"),
+        (lambda t: t.encode("a", padding=True), TypeError, "padding"),
+        (lambda t: t.decode("abc"), TypeError, "ids"),
+        (lambda t: t.decode([1.0]), TypeError, "float"),
+        (lambda t: t.decode([[1, 2]]), TypeError, "list"),
+        (lambda t: t.token_bytes(-1), ValueError, "-1"),
+    ],
+)
+def test_mistakes_are_named(call, error, message):
+    with pytest.raises(error, match=message):
+        call(trained())
+
+
+def test_looking_tokens_up():
+    tokenizer = train_on([" world\n\n"] * 2, 300, special_tokens=["\n"])
+    assert tokenizer.tokenize(" world中") == [" world", "\\xe4", "\\xb8", "\\xad"]
+    assert tokenizer.token_bytes(tokenizer.token_to_id(" world")) == b" world"
+    assert (
+        tokenizer.token_to_id(b"\n") == tokenizer.encode("\n")[0] != tokenizer.special_tokens["\n"]
+    )
+    assert tokenizer.token_to_id("planet") is None
+
+
+def test_a_batch_is_a_sequence_of_rows():
+    texts = ["one two", "", "three"]
+    rows, batch = [unmerged().encode(text) for text in texts], unmerged().encode_batch(iter(texts))
+    assert (len(batch), batch.ids.dtype, batch.offsets.tolist()) == (3, np.uint32, [0, 7, 7, 12])
+    assert [row.tolist() for row in batch] == rows == pickle.loads(pickle.dumps(batch)).tolist()
+    assert (batch[-1].tolist(), batch[1:].tolist(), batch[2:1].tolist()) == (rows[2], rows[1:], [])
+    assert unmerged().decode_batch(batch) == texts
+    assert unmerged().encode_batch([]).tolist() == []
+    with pytest.raises(IndexError):
+        batch[3]
