@@ -65,18 +65,18 @@ def test_fork_after_a_batch():
     "work",
     [
         "pairloom.train(pairloom.Corpus.from_texts(itertools.repeat(text)), 300)",
-        "pairloom._core.Training(counter, 500_000, False, None, limits).run(None)",
+        "pairloom._core.Training(counter, 2_000_000, False, None, limits).run(None)",
         "tokenizer.encode_batch([text] * 100_000, max_length=None, dropout=0.5)",
-        "tokenizer.encode('the' * 5_000_000)",
+        "tokenizer.encode('the' * 10_000_000)",
     ],
 )
 def test_ctrl_c_stops_the_work_inside_the_native_call(work):
     output = run_script(f"""
-        import itertools, random, signal, sys, pairloom
-        text = open(sys.argv[1] + "/english.txt", encoding="utf-8").read()
+        import itertools, pathlib, random, signal, sys, pairloom
+        text = pathlib.Path(sys.argv[1], "english.txt").read_text("utf-8")
         tokenizer = pairloom.train(sys.argv[1] + "/english.txt", 500)
         counter, limits = pairloom._core.Counter("none", []), pairloom._core.Limits(1, 16)
-        counter.add([random.Random(0).randbytes(3_000_000)], None, None)
+        counter.add([random.Random(0).randbytes(10_000_000)], None, None)
         calls = itertools.count()
 
         def interrupt(*_):

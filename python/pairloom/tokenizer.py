@@ -150,10 +150,6 @@ class Tokenizer(_core.Tokenizer):
         )
         return [text[start:end] for start, end in parts]
 
-
-def _unpickle(data: bytes, skip_unknown: bool, config: Mapping[str, Any]) -> Tokenizer:
-    return Tokenizer(_core.from_json(data, skip_unknown), config)
-
     def extend(
         self,
         corpus: Countable,
@@ -204,3 +200,7 @@ def _unpickle(data: bytes, skip_unknown: bool, config: Mapping[str, Any]) -> Tok
 
     def _with_first_merges(self, count: int) -> Tokenizer:
         return Tokenizer(_core.with_first_merges(self._model, count))
+
+
+def _unpickle(data: bytes, skip_unknown: bool, config: Mapping[str, Any]) -> Tokenizer:
+    return Tokenizer(_core.from_json(data, skip_unknown), config)

@@ -6,7 +6,8 @@ use std::collections::BinaryHeap;
 
 use super::segment::Segmented;
 use crate::encode::merge_by;
-use crate::model::{Alphabet, Id, Kind, Merge, Model, PairItem, Spec, Unknown, Vocab};
+use crate::formats::last_steps;
+use crate::model::{Id, Kind, Merge, Model, PairItem, Spec, Unknown, Vocab};
 use crate::train::WordCounts;
 use crate::{Error, Result, Watch};
 
@@ -29,7 +30,7 @@ pub fn prune(
     watch: &Watch,
 ) -> Result<Spec> {
     let spec = model.spec();
-    let mut tokens = survey(model, watch)?;
+    let mut tokens = survey(model);
     for (ids, count) in Segmented::new(spec.clone(), counts, threads, watch)?.iter() {
         add_uses(&mut tokens, ids, count);
     }
@@ -94,24 +95,19 @@ fn pieces(model: &Model, id: Id, allowed: impl Fn(Id) -> bool) -> Vec<Id> {
 }
 
 /// Every token, with the merge that makes it and the number of merges that need it.
-fn survey(model: &Model, watch: &Watch) -> Result<Vec<Token>> {
+fn survey(model: &Model) -> Vec<Token> {
     let spec = model.spec();
     let mut tokens = vec![Token::default(); spec.vocab.len()];
     for (id, bytes, kind) in spec.vocab.iter() {
-        let is_symbol = bytes.len() == 1
-            || spec.alphabet != Alphabet::Bytes
-                && String::from_utf8_lossy(bytes).chars().count() == 1;
-        tokens[id as usize].is_kept = true;
-        if is_symbol || kind != Kind::Ordinary {
-            tokens[id as usize].needed_by += 1;
-        } else if let [left, right] = pieces(model, id, |result| result != id)[..]
-            && model.merge_of(left, right).is_some_and(|(_, result)| result == id)
-        {
-            tokens[id as usize].made_by = Some(Merge { left, right, result: id });
-            tokens[left as usize].needed_by += 1;
-            tokens[right as usize].needed_by += 1;
-        }
-        watch.check()?;
+        let is_alphabet = kind != Kind::Ordinary || spec.alphabet.symbols_in(bytes) == 1;
+        tokens[id as usize] =
+            Token { is_kept: true, needed_by: is_alphabet.into(), ..Token::default() };
+    }
+    let rank_of = |merge: Merge| model.merge_of(merge.left, merge.right).map(|(rank, _)| rank);
+    for (_, merge) in last_steps(&spec.vocab, spec.alphabet, rank_of) {
+        tokens[merge.result as usize].made_by = Some(merge);
+        tokens[merge.left as usize].needed_by += 1;
+        tokens[merge.right as usize].needed_by += 1;
     }
     let mut roles = Spec {
         stages: spec.stages.clone(),
@@ -120,7 +116,7 @@ fn survey(model: &Model, watch: &Watch) -> Result<Vec<Token>> {
         ..Spec::default()
     };
     ids_with_roles(&mut roles).for_each(|id| tokens[*id as usize].needed_by += 1);
-    Ok(tokens)
+    tokens
 }
 
 /// The ids that a tokenizer names outside its merges.

@@ -54,12 +54,8 @@ pub fn unreached<'a>(
 ) -> impl Iterator<Item = Id> + use<'a> {
     let mut reached = vec![false; vocab.len()];
     steps.iter().for_each(|(_, merge)| reached[merge.result as usize] = true);
-    let is_symbol = move |bytes: &[u8]| match alphabet {
-        Alphabet::Bytes => bytes.len() == 1,
-        Alphabet::Chars { .. } => String::from_utf8_lossy(bytes).chars().count() == 1,
-    };
     let is_left = move |&(id, bytes, kind): &(Id, &[u8], Kind)| {
-        kind == Kind::Ordinary && !reached[id as usize] && !is_symbol(bytes)
+        kind == Kind::Ordinary && !reached[id as usize] && alphabet.symbols_in(bytes) > 1
     };
     vocab.iter().filter(is_left).map(|(id, ..)| id)
 }

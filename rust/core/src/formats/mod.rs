@@ -14,6 +14,7 @@ use std::path::Path;
 pub use completion::{Completion, Settings};
 pub use files::write_atomically;
 pub use json::write as to_json;
+pub(crate) use last_steps::last_steps;
 pub use ranks::{Ranks, from_encoding};
 pub use spelling::{check_special_token, is_sentencepiece_style};
 

@@ -28,6 +28,16 @@ pub enum Alphabet {
     Chars { byte_fallback: bool },
 }
 
+impl Alphabet {
+    /// The length of an ordinary token.
+    pub fn symbols_in(self, token: &[u8]) -> usize {
+        match self {
+            Alphabet::Bytes => token.len(),
+            Alphabet::Chars { .. } => token.iter().filter(|&&byte| byte & 0xc0 != 0x80).count(),
+        }
+    }
+}
+
 /// What becomes of a symbol that the vocabulary cannot spell.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Unknown {

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::pairs::Pair;
 use super::trainer::Trainer;
-use crate::model::{Alphabet, Id, Kind, Merge, Spec};
+use crate::model::{Id, Kind, Merge, Spec};
 use crate::{Result, Watch};
 
 #[derive(Clone, Copy)]
@@ -68,11 +68,7 @@ impl Training {
     }
 
     fn is_too_long(&self, token: &[u8]) -> bool {
-        let starts_symbol =
-            |&&byte: &&u8| self.spec.alphabet == Alphabet::Bytes || byte & 0xc0 != 0x80;
-        self.limits
-            .max_token_length
-            .is_some_and(|most| token.iter().filter(starts_symbol).count() > most)
+        self.limits.max_token_length.is_some_and(|most| self.spec.alphabet.symbols_in(token) > most)
     }
 }
 
