@@ -14,7 +14,7 @@ from pairloom.cli.output import printable
 
 _INTERRUPTED = 130
 # What a wrong file, option or environment raises. Anything else is a bug, and keeps its traceback.
-_USER_ERRORS = (OSError, ValueError, OverflowError, MemoryError, ImportError)
+_USER_ERRORS = (OSError, ValueError, TypeError, OverflowError, MemoryError, ImportError)
 
 
 class _Commands(click.Group):
@@ -70,6 +70,9 @@ def _fail(message: object, status: int) -> NoReturn:
 
 def main() -> NoReturn:
     warnings.showwarning = lambda message, *_, **__: _report("warning", message)
+    # Python has None for a stream that the shell closed.
+    sys.stdin = sys.stdin or io.TextIOWrapper(io.BytesIO())
+    sys.stdout = sys.stdout or io.TextIOWrapper(io.BytesIO())
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

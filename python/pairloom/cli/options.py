@@ -129,7 +129,7 @@ def _corpus(paths: Sequence[str], **reading: Any) -> pairloom.Corpus:
     if list(paths or [STDIN]) != [STDIN]:
         return pairloom.Corpus(list(paths), **reading)
     if not paths and sys.stdin.isatty():
-        raise click.UsageError("name a file, a folder or a glob, or pipe text in")
+        raise click.UsageError("no corpus was named (see --help), and no text is piped in")
     import shutil
     import tempfile
 
@@ -178,7 +178,7 @@ def _texts(
     if text is not None:
         if files:
             raise click.UsageError("give --text or files, not both")
-        yield STDIN, os.fsencode(text)
+        yield STDIN, text.encode(errors="surrogateescape")
         return
     for name in files or [STDIN]:
         if name != STDIN and not os.path.exists(name):
@@ -215,10 +215,15 @@ def dask_executor(address: str | None) -> Iterator[Executor | None]:
     if address is None:
         yield None
         return
+    from concurrent.futures import CancelledError
+
     try:
-        from distributed import Client
+        from distributed import Client, KilledWorker
     except ImportError:
         raise click.ClickException("--dask needs pairloom's 'dask' extra") from None
     connect: Any = Client
     with connect(address) as client:
-        yield client.get_executor(pure=False)
+        try:
+            yield client.get_executor(pure=False)
+        except (KilledWorker, CancelledError) as error:
+            raise click.ClickException(f"the Dask cluster gave up the job: {error}") from None
