@@ -85,10 +85,12 @@ def extend(
 @options.corpus
 @options.positive("--vocab-size", required=True, help="How many tokens to keep.")
 @_output
+@options.threads
+@options.progress
 def prune(
-    tokenizer: pairloom.Tokenizer, corpus: pairloom.Corpus, output: Path, vocab_size: int
+    tokenizer: pairloom.Tokenizer, corpus: pairloom.Corpus, output: Path, **settings: Any
 ) -> None:
     """Shrink a tokenizer to the tokens that a corpus needs most."""
-    pruned = tokenizer.prune(corpus, vocab_size)
+    pruned = tokenizer.prune(corpus, **settings)
     pruned.save(output)
     print_comparison([("before", tokenizer), ("after", pruned)], corpus)
