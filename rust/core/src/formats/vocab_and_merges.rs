@@ -1,27 +1,25 @@
 //! GPT-2's pair of files, `vocab.json` and `merges.txt`.
 
 use super::completion::Completion;
-use super::json::{Tables, merge_in};
-use crate::model::{Kind, Spec};
+use super::json::{MergeList, Tables, TokenList, parse};
+use crate::model::Spec;
 use crate::split::{Grammar, Split};
 use crate::{Error, Result};
 
 pub fn read(vocab: &str, merges: &str, mut completion: Completion) -> Result<Spec> {
-    let mut spec = Spec::default();
-    let mut tables = Tables::new(&mut spec, vocab, &[], false)?;
-    let lines = merges.lines().map(str::trim_ascii).filter(|line| !line.is_empty());
-    let merged = lines.filter_map(|line| merge_in(line).transpose()).try_for_each(|merge| {
-        let (left, right) = merge?;
-        tables.merge(left, right)
-    });
+    let tokens: TokenList = parse(vocab, "not a valid vocab.json")?;
     // The files do not say what their alphabet is, and other kinds of BPE use the same two names.
-    let is_plain = |(_, bytes, kind): (_, &[u8], _)| {
-        kind != Kind::Ordinary || bytes.len() != 5 || !bytes.ends_with(b"</w>")
-    };
-    if spec.vocab.find(b" ").is_none() || !spec.vocab.iter().all(is_plain) {
+    let ends_words = |name: &str| name.strip_suffix("</w>").is_some_and(|c| c.len() == 1);
+    let names = || tokens.iter().map(|(name, _)| name);
+    if !names().any(|name| name == "Ġ") || names().any(ends_words) {
         return Err(Error::Unsupported("a vocab.json that is not byte-level like GPT-2's".into()));
     }
-    merged?;
+    let mut list = MergeList::default();
+    for line in merges.lines().map(str::trim_ascii).filter(|line| !line.is_empty()) {
+        list.push_line(line)?;
+    }
+    let mut spec = Spec::default();
+    Tables::new(&mut spec, &tokens, &[], false)?.add_merges(&list)?;
     completion.split.get_or_insert(vec![Split::Grammar(Grammar::Gpt2)]);
     completion.apply(spec)
 }

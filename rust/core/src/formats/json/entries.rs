@@ -1,119 +1,180 @@
-//! Walks the two large tables of a file without allocating for each entry.
+//! The two large tables of a file, read in one pass without allocating for each entry.
 
-use std::borrow::Cow;
 use std::fmt;
 
 use serde::Deserialize;
-use serde::de::{self, Deserializer, MapAccess, SeqAccess, Visitor};
+use serde::de::{self, DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
 
 use crate::error::quoted;
+use crate::model::ID_LIMIT;
 use crate::{Error, Result};
 
-/// Calls `visit` with each name and id of a JSON object.
-pub fn for_each_token(json: &str, visit: impl FnMut(&str, u64) -> Result<()>) -> Result<()> {
-    walk(json, "the vocabulary", |reader| reader.deserialize_map(Tokens(visit)))
+type Parsed<T, E> = std::result::Result<T, E>;
+
+/// Many names in one string, which is shorter than the file.
+#[derive(Default)]
+struct Names {
+    text: String,
+    ends: Vec<u32>,
 }
 
-/// Calls `visit` with the two names of each merge in a JSON array.
-pub fn for_each_merge(json: &str, visit: impl FnMut(&str, &str) -> Result<()>) -> Result<()> {
-    walk(json, "the merges", |reader| reader.deserialize_seq(Merges(visit)))
-}
+impl Names {
+    #[inline]
+    fn push(&mut self, name: &str) {
+        self.text.push_str(name);
+        self.ends.push(self.text.len() as u32);
+    }
 
-/// A merge written as one line. The header of `merges.txt` is none.
-pub fn merge_in(line: &str) -> Result<Option<(&str, &str)>> {
-    match line.split_once(' ') {
-        _ if line.starts_with("#version") => Ok(None),
-        Some((left, right)) if !right.contains(' ') => Ok(Some((left, right))),
-        _ => Err(Error::Malformed(format!(
-            "the merge {} is not two tokens",
-            quoted(line.as_bytes())
-        ))),
+    #[inline]
+    fn get(&self, index: usize) -> &str {
+        let start = index.checked_sub(1).map_or(0, |before| self.ends[before]);
+        &self.text[start as usize..self.ends[index] as usize]
     }
 }
 
-type Reader<'a> = serde_json::Deserializer<serde_json::de::StrRead<'a>>;
-
-fn walk<'a>(
-    json: &'a str,
-    table: &str,
-    read: impl FnOnce(&mut Reader<'a>) -> serde_json::Result<()>,
-) -> Result<()> {
-    let mut reader = Reader::from_str(json);
-    let outcome = read(&mut reader).and_then(|()| reader.end());
-    outcome.map_err(|error| {
-        // The place would count from the start of the table, not of the file.
-        let place = format!(" at line {} column {}", error.line(), error.column());
-        Error::Malformed(format!("in {table}, {}", error.to_string().trim_end_matches(&place)))
-    })
+#[derive(Default)]
+pub struct TokenList {
+    names: Names,
+    ids: Vec<u64>,
+    /// The file has a list in place of an object, as a Unigram model does.
+    pub is_scored: bool,
 }
 
-/// Borrowed from the file unless it has escapes.
-#[derive(Deserialize)]
-struct Name<'a>(#[serde(borrow)] Cow<'a, str>);
+impl TokenList {
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = (&str, u64)> {
+        self.ids.iter().enumerate().map(|(index, &id)| (self.names.get(index), id))
+    }
+}
 
-struct Tokens<F>(F);
+#[derive(Default)]
+pub struct MergeList(Names);
 
-impl<'de, F: FnMut(&str, u64) -> Result<()>> Visitor<'de> for Tokens<F> {
-    type Value = ();
-
-    fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        formatter.write_str("an object of tokens and their ids")
+impl MergeList {
+    pub fn count(&self) -> usize {
+        self.0.ends.len() / 2
     }
 
-    fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> std::result::Result<(), A::Error> {
-        while let Some(Name(name)) = map.next_key()? {
-            let id = map.next_value().map_err(|error| {
-                de::Error::custom(format!("token {} has no id: {error}", quoted(name.as_bytes())))
-            })?;
-            self.0(&name, id).map_err(de::Error::custom)?;
+    #[inline]
+    pub fn get(&self, rank: usize) -> (&str, &str) {
+        (self.0.get(2 * rank), self.0.get(2 * rank + 1))
+    }
+
+    /// Adds a merge that is written as one line. The header of `merges.txt` is none.
+    pub fn push_line(&mut self, line: &str) -> Result<()> {
+        let mut spaces = line.bytes().enumerate().filter(|&(_, byte)| byte == b' ');
+        match (spaces.next(), spaces.next()) {
+            _ if line.starts_with("#version") => {}
+            (Some((at, _)), None) => {
+                self.0.push(&line[..at]);
+                self.0.push(&line[at + 1..]);
+            }
+            _ => {
+                let line = quoted(line.as_bytes());
+                return Err(Error::Malformed(format!("the merge {line} is not two tokens")));
+            }
         }
+        check_count("merges", self.count())
+    }
+}
+
+fn check_count(what: &str, count: usize) -> Result<()> {
+    match count < ID_LIMIT {
+        true => Ok(()),
+        false => Err(Error::past_limit(format!("the number of {what}"), ID_LIMIT - 1)),
+    }
+}
+
+macro_rules! expecting {
+    ($text:literal) => {
+        fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+            formatter.write_str($text)
+        }
+    };
+}
+
+impl<'de> DeserializeSeed<'de> for &mut Names {
+    type Value = ();
+
+    fn deserialize<D: Deserializer<'de>>(self, reader: D) -> Parsed<(), D::Error> {
+        reader.deserialize_str(self)
+    }
+}
+
+impl Visitor<'_> for &mut Names {
+    type Value = ();
+    expecting!("a token");
+
+    #[inline]
+    fn visit_str<E: de::Error>(self, name: &str) -> Parsed<(), E> {
+        self.push(name);
         Ok(())
     }
 }
 
-struct Merges<F>(F);
-
-impl<'de, F: FnMut(&str, &str) -> Result<()>> Visitor<'de> for Merges<F> {
-    type Value = ();
-
-    fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        formatter.write_str("a list of merges")
-    }
-
-    fn visit_seq<A: SeqAccess<'de>>(mut self, mut list: A) -> std::result::Result<(), A::Error> {
-        while list.next_element_seed(OneMerge(&mut self.0))?.is_some() {}
-        Ok(())
+impl<'de> Deserialize<'de> for TokenList {
+    fn deserialize<D: Deserializer<'de>>(reader: D) -> Parsed<Self, D::Error> {
+        reader.deserialize_any(TokenList::default())
     }
 }
 
-struct OneMerge<'a, F>(&'a mut F);
+impl<'de> Visitor<'de> for TokenList {
+    type Value = Self;
+    expecting!("an object of tokens and their ids");
 
-impl<'de, F: FnMut(&str, &str) -> Result<()>> de::DeserializeSeed<'de> for OneMerge<'_, F> {
+    fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Parsed<Self, A::Error> {
+        while map.next_key_seed(&mut self.names)?.is_some() {
+            self.ids.push(map.next_value().map_err(|error| {
+                let name = quoted(self.names.get(self.ids.len()).as_bytes());
+                de::Error::custom(format!("token {name} has no id: {error}"))
+            })?);
+            check_count("tokens", self.ids.len()).map_err(de::Error::custom)?;
+        }
+        Ok(self)
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, list: A) -> Parsed<Self, A::Error> {
+        IgnoredAny.visit_seq(list).map(|_| TokenList { is_scored: true, ..self })
+    }
+}
+
+impl<'de> Deserialize<'de> for MergeList {
+    fn deserialize<D: Deserializer<'de>>(reader: D) -> Parsed<Self, D::Error> {
+        reader.deserialize_seq(MergeList::default())
+    }
+}
+
+impl<'de> Visitor<'de> for MergeList {
+    type Value = Self;
+    expecting!("a list of merges");
+
+    fn visit_seq<A: SeqAccess<'de>>(mut self, mut list: A) -> Parsed<Self, A::Error> {
+        while list.next_element_seed(&mut self)?.is_some() {}
+        Ok(self)
+    }
+}
+
+impl<'de> DeserializeSeed<'de> for &mut MergeList {
     type Value = ();
 
-    fn deserialize<D: Deserializer<'de>>(self, reader: D) -> std::result::Result<(), D::Error> {
+    fn deserialize<D: Deserializer<'de>>(self, reader: D) -> Parsed<(), D::Error> {
         reader.deserialize_any(self)
     }
 }
 
-impl<'de, F: FnMut(&str, &str) -> Result<()>> Visitor<'de> for OneMerge<'_, F> {
+impl<'de> Visitor<'de> for &mut MergeList {
     type Value = ();
+    expecting!("a merge of two tokens");
 
-    fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        formatter.write_str("a merge of two tokens")
+    fn visit_str<E: de::Error>(self, line: &str) -> Parsed<(), E> {
+        self.push_line(line).map_err(E::custom)
     }
 
-    fn visit_str<E: de::Error>(self, line: &str) -> std::result::Result<(), E> {
-        let visit = |merge: Option<_>| merge.map_or(Ok(()), |(left, right)| self.0(left, right));
-        merge_in(line).and_then(visit).map_err(E::custom)
-    }
-
-    fn visit_seq<A: SeqAccess<'de>>(self, mut pair: A) -> std::result::Result<(), A::Error> {
-        match (pair.next_element()?, pair.next_element()?) {
-            (Some(Name(left)), Some(Name(right))) => {
-                self.0(&left, &right).map_err(de::Error::custom)
+    fn visit_seq<A: SeqAccess<'de>>(self, mut pair: A) -> Parsed<(), A::Error> {
+        for length in 0..2 {
+            if pair.next_element_seed(&mut self.0)?.is_none() {
+                return Err(de::Error::invalid_length(length, &self));
             }
-            _ => Err(de::Error::invalid_length(1, &self)),
         }
+        check_count("merges", self.count()).map_err(de::Error::custom)
     }
 }

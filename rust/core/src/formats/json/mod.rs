@@ -9,7 +9,7 @@ mod template;
 mod write;
 mod write_stages;
 
-pub use entries::merge_in;
+pub use entries::{MergeList, TokenList};
 pub use read::{parse, read};
 pub use tables::{Tables, id_of};
 pub use write::write;

@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::entries::for_each_merge;
+use super::entries::{MergeList, TokenList};
 use super::read_stages::{StageReader, strips_leading_space};
 use super::schema::*;
 use super::tables::{Tables, id_of};
@@ -29,15 +29,15 @@ struct File<'a> {
     pre_tokenizer: Part<'a>,
     post_processor: Part<'a>,
     decoder: Part<'a>,
-    model: ModelPart<'a>,
+    model: ModelPart,
 }
 
 #[derive(Default, Deserialize)]
-#[serde(default, expecting = "a model", bound(deserialize = "'de: 'a"))]
-struct ModelPart<'a> {
+#[serde(default, expecting = "a model")]
+struct ModelPart {
     r#type: Option<String>,
-    vocab: Part<'a>,
-    merges: Part<'a>,
+    vocab: Option<TokenList>,
+    merges: Option<MergeList>,
     unk_token: Option<String>,
     continuing_subword_prefix: Option<String>,
     end_of_word_suffix: Option<String>,
@@ -48,7 +48,7 @@ struct ModelPart<'a> {
 }
 
 pub fn read(text: &str) -> Result<Spec> {
-    let file: File = parse(text, "not a tokenizer.json")?;
+    let file: File = parse(text, "not a valid tokenizer.json")?;
     if let Some(version) = file.version.as_deref().filter(|&v| v != "1.0" && v != "2.0") {
         let version = quoted(version.as_bytes());
         return Err(Error::Unsupported(format!("version {version} of tokenizer.json")));
@@ -75,7 +75,7 @@ pub fn read(text: &str) -> Result<Spec> {
     let added = file.added_tokens.unwrap_or_default();
 
     let mut tables = Tables::new(&mut spec, vocab, &added, has_fallback_bytes)?;
-    for_each_merge(merges, |left, right| tables.merge(left, right))?;
+    tables.add_merges(merges)?;
     tables.finish()?;
 
     if reader.byte_level && byte_fallback && (0..=255).any(|b| spec.vocab.find(&[b]).is_none()) {
@@ -109,14 +109,14 @@ impl File<'_> {
     }
 }
 
-impl<'a> ModelPart<'a> {
+impl ModelPart {
     /// The vocabulary and the merges, if this is a plain BPE model.
-    fn tables(&self) -> Result<(&'a str, &'a str)> {
-        let vocab = self.vocab.map(RawValue::get);
+    fn tables(&self) -> Result<(&TokenList, &MergeList)> {
+        let vocab = self.vocab.as_ref();
         let kind = match (&self.r#type, vocab) {
             (Some(kind), _) => kind,
             _ if self.merges.is_some() || vocab.is_none() => "BPE",
-            (_, Some(vocab)) if vocab.starts_with('[') => "Unigram",
+            (_, Some(vocab)) if vocab.is_scored => "Unigram",
             _ if self.continuing_subword_prefix.is_some() => "WordPiece",
             _ => "WordLevel",
         };
@@ -132,7 +132,7 @@ impl<'a> ModelPart<'a> {
             }
         }
         let missing = || Error::Malformed("the model lacks its vocab or its merges".into());
-        vocab.zip(self.merges.map(RawValue::get)).ok_or_else(missing)
+        vocab.zip(self.merges.as_ref()).ok_or_else(missing)
     }
 }
 

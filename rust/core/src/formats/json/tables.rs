@@ -2,13 +2,16 @@
 
 use foldhash::{HashMap, HashMapExt};
 
-use super::entries::for_each_token;
+use super::entries::{MergeList, TokenList};
 use super::schema::AddedEntry;
 use crate::error::quoted;
 use crate::formats::spelling::{Spelling, fallback_byte};
-use crate::model::{ID_LIMIT, Id, Kind, Merge, Spec, Vocab};
+use crate::model::{Id, Kind, Merge, Spec, Vocab};
 use crate::pipeline::{AddedToken, normalized_content};
-use crate::{Error, Result};
+use crate::{Error, Result, parallel};
+
+const UNRESOLVED: Merge = Merge { left: Id::MAX, right: Id::MAX, result: Id::MAX };
+const MERGES_WORTH_A_THREAD: usize = 10_000;
 
 pub struct Tables<'a> {
     spec: &'a mut Spec,
@@ -18,87 +21,82 @@ pub struct Tables<'a> {
     /// known after the merges, so it is held back until then.
     held_back: HashMap<&'a str, Option<u64>>,
     entries: u64,
-    buffer: Vec<u8>,
 }
 
 impl<'a> Tables<'a> {
-    /// Reads the JSON object `vocab` into a `spec` that has its alphabet and stages.
+    /// Enters `tokens` into a `spec` that has its alphabet and stages.
     pub fn new(
         spec: &'a mut Spec,
-        vocab: &str,
+        tokens: &TokenList,
         added: &'a [AddedEntry],
         has_fallback_bytes: bool,
     ) -> Result<Self> {
-        let spelling = Spelling::of(spec);
-        let most = memchr::memchr_iter(b':', vocab.as_bytes()).count() + added.len();
-        spec.vocab = Vocab::with_capacity(most.min(ID_LIMIT));
+        let (spelling, entries) = (Spelling::of(spec), tokens.iter().len());
+        spec.vocab = Vocab::with_capacity(entries + added.len());
         let mut held_back = HashMap::with_capacity(added.len());
         held_back.extend(added.iter().map(|entry| (entry.content.as_str(), None)));
-        let (mut entries, mut buffer) = (0, Vec::new());
-        for_each_token(vocab, |name, id| {
-            entries += 1;
-            buffer.clear();
+        let mut bytes = Vec::new();
+        for (name, id) in tokens.iter() {
+            bytes.clear();
             if let Some(place) = held_back.get_mut(name) {
                 *place = Some(id);
-                Ok(())
             } else if has_fallback_bytes && let Some(byte) = fallback_byte(name) {
-                spec.vocab.insert(id, &[byte], Kind::ByteFallback)
-            } else if !name.is_empty() && spelling.read(name, &mut buffer) {
-                spec.vocab.insert(id, &buffer, Kind::Ordinary)
+                spec.vocab.insert(id, &[byte], Kind::ByteFallback)?;
+            } else if !name.is_empty() && spelling.read(name, &mut bytes) {
+                spec.vocab.insert(id, &bytes, Kind::Ordinary)?;
             } else {
-                spec.vocab.insert(id, &spelling.read_added(name), Kind::Added)
+                spec.vocab.insert(id, &spelling.read_added(name), Kind::Added)?;
             }
-        })?;
-        Ok(Tables { spec, spelling, added, held_back, entries, buffer })
+        }
+        Ok(Tables { spec, spelling, added, held_back, entries: entries as u64 })
     }
 
-    pub fn merge(&mut self, left: &str, right: &str) -> Result<()> {
-        self.buffer.clear();
-        let spelled = self.spelling.read(left, &mut self.buffer);
-        let middle = self.buffer.len();
-        let merge = match spelled && self.spelling.read(right, &mut self.buffer) {
-            true => self.resolve(middle),
-            false => None,
-        };
-        match merge {
-            _ if self.spec.merges.len() == ID_LIMIT - 1 => {
-                return Err(Error::past_limit("the number of merges", ID_LIMIT - 1));
-            }
-            Some(merge) => self.spec.merges.push(merge),
-            None => self.merge_of_other_kinds(left, right)?,
+    pub fn add_merges(&mut self, list: &MergeList) -> Result<()> {
+        let mut merges = vec![UNRESOLVED; list.count()];
+        if list.count() < MERGES_WORTH_A_THREAD {
+            self.resolve(list, 0, &mut merges);
+        } else {
+            // Later merges name rarer tokens, which take longer to find.
+            let middle = list.count() * 9 / 16;
+            let (early, late) = merges.split_at_mut(middle);
+            parallel::join(|| self.resolve(list, 0, early), || self.resolve(list, middle, late));
         }
+        for (rank, merge) in merges.iter_mut().enumerate().filter(|(_, m)| **m == UNRESOLVED) {
+            *merge = self.resolve_with_held_back(list.get(rank))?;
+        }
+        self.spec.merges = merges;
         Ok(())
     }
 
-    /// The merge that joins the two parts of `buffer`, if all three are ordinary tokens.
-    fn resolve(&self, middle: usize) -> Option<Merge> {
-        let (vocab, bytes) = (&self.spec.vocab, &self.buffer[..]);
-        // Results mostly come in the order of their ids, which saves a search.
-        let last = self.spec.merges.last().map_or(0, |merge| merge.result);
-        let is_result = |&id: &Id| vocab.kind(id) == Some(Kind::Ordinary) && &vocab[id] == bytes;
-        let result = [last + 1, last].into_iter().find(is_result).or_else(|| vocab.find(bytes))?;
-        Some(Merge {
-            left: vocab.find(&bytes[..middle])?,
-            right: vocab.find(&bytes[middle..])?,
-            result,
-        })
+    /// Fills in the merges from rank `first` on whose three tokens are ordinary already.
+    fn resolve(&self, list: &MergeList, first: usize, merges: &mut [Merge]) {
+        let (vocab, mut bytes, mut last) = (&self.spec.vocab, Vec::new(), 0);
+        let mut find = |(left, right)| {
+            bytes.clear();
+            let middle = self.spelling.read(left, &mut bytes).then_some(bytes.len())?;
+            self.spelling.read(right, &mut bytes).then_some(())?;
+            // Results mostly come in the order of their ids, which saves a search.
+            let fits = |&id: &Id| vocab.kind(id) == Some(Kind::Ordinary) && vocab[id] == *bytes;
+            last = [last + 1, last].into_iter().find(fits).or_else(|| vocab.find(&bytes))?;
+            let (left, right) = bytes.split_at(middle);
+            Some(Merge { left: vocab.find(left)?, right: vocab.find(right)?, result: last })
+        };
+        for (rank, merge) in (first..).zip(merges) {
+            *merge = find(list.get(rank)).unwrap_or(UNRESOLVED);
+        }
     }
 
-    #[cold]
-    fn merge_of_other_kinds(&mut self, left: &str, right: &str) -> Result<()> {
-        let mut ids = Vec::new();
-        for name in [left, right, &[left, right].concat()] {
-            let Some(id) = self.ordinary(name)? else {
+    fn resolve_with_held_back(&mut self, (left, right): (&str, &str)) -> Result<Merge> {
+        let mut id = |name: &str| {
+            self.ordinary(name)?.ok_or_else(|| {
                 let [left, right, name] = [left, right, name].map(|name| quoted(name.as_bytes()));
-                return Err(Error::Malformed(format!(
+                Error::Malformed(format!(
                     "the merge of {left} and {right} needs {name}, which is not in the vocabulary \
                      as an ordinary token"
-                )));
-            };
-            ids.push(id);
-        }
-        self.spec.merges.push(Merge { left: ids[0], right: ids[1], result: ids[2] });
-        Ok(())
+                ))
+            })
+        };
+        Ok(Merge { left: id(left)?, right: id(right)?, result: id(&[left, right].concat())? })
     }
 
     /// The id of `name` as an ordinary token, which it becomes now if it was held back.

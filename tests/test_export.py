@@ -1,0 +1,203 @@
+"""What is saved here gives the same ids and text elsewhere, or is refused."""
+
+import json
+import os
+import pickle
+import shutil
+import stat
+import subprocess
+import sys
+
+import pytest
+import tokenizers
+from generated_text import generated_texts
+from transformers import AutoTokenizer
+
+import pairloom
+from benchmarks import inputs
+
+SPECIAL = ["<|end|>", "[PAD]", "<用户 1>"]
+TEXTS = generated_texts(300, SPECIAL)
+SPLITS = ["o200k", "cl100k", "llama3", "qwen2", "gpt2", "whitespace", "none"]
+
+
+def train(**options):
+    corpus = dict.fromkeys(generated_texts(400, seed=1), 1)
+    return pairloom.train(corpus, 450, **{"special_tokens": SPECIAL} | options)
+
+
+def encode_all(ours):
+    return ours.encode_batch(TEXTS, allowed_special="all").tolist()
+
+
+@pytest.mark.parametrize("split", SPLITS)
+@pytest.mark.parametrize("options", [{}, {"alphabet": "chars", "unk_token": "<unk>"}])
+def test_a_trained_tokenizer_in_hugging_face(split, options, tmp_path):
+    ours = train(split=split, **options)
+    ours.save_pretrained(tmp_path, eos_token="<|end|>", pad_token="[PAD]")
+    theirs = tokenizers.Tokenizer.from_file(str(tmp_path / "tokenizer.json"))
+    auto = AutoTokenizer.from_pretrained(tmp_path)
+    assert (auto.eos_token_id, auto.pad_token_id, auto.bos_token) == (0, 1, None)
+    assert len(auto) == ours.vocab_size
+    rows = encode_all(ours)
+    assert encode_all(pairloom.load(tmp_path)) == rows
+    for text, ids in zip(TEXTS, rows, strict=True):
+        assert theirs.encode(text).ids == auto.encode(text) == ids, text
+        assert theirs.decode(ids, skip_special_tokens=False) == auto.decode(ids) == ours.decode(ids)
+
+
+@pytest.mark.parametrize("split", [*SPLITS, pairloom.Regex(r"\p{N}{1,2}+|\s+(?!\S)|\w+|\W")])
+def test_a_trained_tokenizer_in_tiktoken(split, tmp_path):
+    ours = train(split=split)
+    theirs = ours.to_tiktoken()
+    assert theirs.encode_batch(TEXTS, allowed_special="all") == encode_all(ours)
+    assert encode_all(pairloom.load(theirs)) == encode_all(ours)
+    ours.save(tmp_path / "ranks.TIKTOKEN")
+    ranks = pairloom.load(
+        tmp_path / "ranks.TIKTOKEN", split=split, special_tokens=ours.special_tokens
+    )
+    assert encode_all(ranks) == encode_all(ours)
+
+
+def with_merges(merges, tokens, folder):
+    alphabet = sorted(tokenizers.pre_tokenizers.ByteLevel.alphabet())
+    model = {"vocab": {token: id for id, token in enumerate(alphabet + tokens)}, "merges": merges}
+    file = {"pre_tokenizer": {"type": "ByteLevel"}, "model": model}
+    (folder / "tokenizer.json").write_text(json.dumps(file))
+    return pairloom.load(folder)
+
+
+@pytest.mark.parametrize(
+    "make, reason",
+    [
+        (lambda at: with_merges(["y z", "x y", "xy z"], ["yz", "xy", "xyz"], at), '"xyz"'),
+        (lambda at: with_merges(["y z", "x y"], ["xy", "yz"], at), "another order"),
+        (lambda _: train(split=pairloom.Regex(r"\w+|\s+")), "cover all text"),
+        (lambda _: train(split=pairloom.Regex(r"a*|[\s\S]")), "cover all text"),
+        (lambda _: train(alphabet="chars"), "characters"),
+        (lambda _: train(special_tokens=["<a>", "<a>b"]), "the start of"),
+        (lambda _: pairloom.load(inputs.vocabulary("modernbert")), "normalizes"),
+        (lambda _: pairloom.load(inputs.vocabulary("deepseek")), "more than one pattern"),
+        (lambda _: pairloom.load(inputs.vocabulary("roberta")), "<mask>"),
+    ],
+)
+def test_tiktoken_is_refused_with_the_reason(make, reason, tmp_path):
+    ours = make(tmp_path)
+    with pytest.raises(ValueError, match=reason):
+        ours.to_tiktoken()
+    with pytest.raises(ValueError, match=reason):
+        ours.save(tmp_path / "ranks.tiktoken")
+    assert not (tmp_path / "ranks.tiktoken").exists()
+
+
+@pytest.mark.parametrize("token", ["a", "Ġx", "<é>", ""])
+def test_a_special_token_that_would_not_come_back_is_refused(token):
+    with pytest.raises(ValueError, match="special token"):
+        train(special_tokens=[token])
+
+
+@pytest.mark.parametrize("name", ["smollm2", "modernbert", "gpt2", "roberta"])
+def test_a_loaded_folder_keeps_its_roles_and_chat_template(name, tmp_path):
+    ours = pickle.loads(pickle.dumps(pairloom.load(inputs.vocabulary(name), on_unknown="skip")))
+    shutil.copy(inputs.vocabulary(name) / "config.json", tmp_path)
+    ours.save_pretrained(tmp_path)
+    before, after = map(AutoTokenizer.from_pretrained, [inputs.vocabulary(name), tmp_path])
+    assert after.special_tokens_map == before.special_tokens_map
+    assert after.chat_template == before.chat_template
+    assert after.model_max_length == before.model_max_length
+    assert after(TEXTS).input_ids == encode_all(ours)
+
+
+def test_an_older_tokenizer_in_the_folder_leaves_no_trace(tmp_path):
+    (tmp_path / "added_tokens.json").write_text('{"the": 450}')
+    (tmp_path / "special_tokens_map.json").write_text('{"bos_token": "<old>"}')
+    ours = train()
+    ours.save_pretrained(tmp_path)
+    auto = AutoTokenizer.from_pretrained(tmp_path)
+    assert (len(auto), auto.bos_token, auto(TEXTS).input_ids) == (450, None, encode_all(ours))
+
+
+def test_a_chat_template_in_a_file_of_its_own(tmp_path):
+    train().save_pretrained(tmp_path / "first")
+    (tmp_path / "first" / "chat_template.jinja").write_text("{{ messages[0].content }}!")
+    pairloom.load(tmp_path / "first").save_pretrained(tmp_path / "second")
+    auto = AutoTokenizer.from_pretrained(tmp_path / "second")
+    assert auto.apply_chat_template([{"content": "hi"}], tokenize=False) == "hi!"
+
+
+def test_a_role_must_be_a_special_token(tmp_path):
+    with pytest.raises(ValueError, match="eos_token='</s>'"):
+        train().save_pretrained(tmp_path / "out", eos_token="</s>")
+    assert not (tmp_path / "out").exists()
+
+
+def test_beside_a_config_the_ids_hold_or_saving_is_refused(tmp_path):
+    from transformers.models.auto import configuration_auto, tokenization_auto
+
+    overriding = tokenization_auto.MODELS_WITH_INCORRECT_HUB_TOKENIZER_CLASS
+    known = overriding & set(configuration_auto.CONFIG_MAPPING_NAMES)
+    ours, refused = train(), set()
+    for model_type in sorted(known | {"llama", "gpt2", "mistral", "qwen3", "gemma"}):
+        (tmp_path / "config.json").write_text(json.dumps({"model_type": model_type}))
+        try:
+            ours.save_pretrained(tmp_path)
+        except ValueError as error:
+            assert model_type in str(error)
+            refused.add(model_type)
+        else:
+            ids = AutoTokenizer.from_pretrained(tmp_path)(TEXTS).input_ids
+            assert ids == encode_all(ours), model_type
+    assert "qwen2" in refused and "llama" not in refused
+
+
+def test_a_tokenizer_with_the_stages_of_qwen2_may_stand_beside_its_config(tmp_path):
+    train(split="qwen2").save(tmp_path / "tokenizer.json")
+    file = json.loads((tmp_path / "tokenizer.json").read_bytes()) | {"normalizer": {"type": "NFC"}}
+    (tmp_path / "tokenizer.json").write_text(json.dumps(file))
+    (tmp_path / "config.json").write_text('{"model_type": "qwen2"}')
+    ours = pairloom.load(tmp_path)
+    ours.save_pretrained(tmp_path)
+    auto = AutoTokenizer.from_pretrained(tmp_path)
+    assert (len(auto), auto(TEXTS).input_ids) == (450, encode_all(ours))
+
+
+posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX limits, modes and links")
+
+
+@posix
+@pytest.mark.parametrize("reaction", ["SIG_IGN", "SIG_DFL"], ids=["disk full", "process dies"])
+def test_a_failed_save_leaves_the_old_file_intact(reaction, tmp_path):
+    path = tmp_path / "tokenizer.json"
+    train().save(path)
+    before = path.read_bytes()
+    script = (
+        "import resource, signal, sys, pairloom\n"
+        f"signal.signal(signal.SIGXFSZ, signal.{reaction})\n"
+        "resource.setrlimit(resource.RLIMIT_CORE, (0, 0))\n"
+        "resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))\n"
+        "pairloom.train({'ab': 1}, 257).save(sys.argv[1])"
+    )
+    run = subprocess.run([sys.executable, "-B", "-c", script, path], capture_output=True, text=True)
+    assert path.read_bytes() == before
+    if reaction == "SIG_IGN":
+        assert "OSError" in run.stderr and os.listdir(tmp_path) == [path.name]
+    else:
+        assert run.returncode < 0
+
+
+@posix
+def test_saving_follows_links_and_keeps_permissions(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    ours, real, link = train(), tmp_path / "real.json", tmp_path / "link.json"
+    link.symlink_to("real.json")
+    ours.save("link.json")
+    (tmp_path / "plain").touch()
+    assert real.stat().st_mode == (tmp_path / "plain").stat().st_mode
+    real.chmod(0o640)
+    ours.save(link)
+    assert link.is_symlink() and stat.S_IMODE(real.stat().st_mode) == 0o640
+
+
+def test_saving_into_a_missing_folder_names_the_path(tmp_path):
+    with pytest.raises(FileNotFoundError, match="t.json"):
+        train().save(tmp_path / "missing" / "t.json")
