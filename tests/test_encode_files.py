@@ -128,6 +128,22 @@ def test_another_job_is_refused_and_changes_nothing(source, out):
     refused(r"changed inputs: .*a\.jsonl")
 
 
+def test_a_tokenizer_is_known_again_after_saving(tmp_path, source, out):
+    TOKENIZER.save(tmp_path / "tokenizer.json")
+    TOKENIZER.encode_files(source, out)
+    assert len(pairloom.load(tmp_path / "tokenizer.json").encode_files(source, out)) == 500
+    saved = json.loads((tmp_path / "tokenizer.json").read_bytes())
+    merges = saved["model"]["merges"]
+    changes = [
+        {"normalizer": {"type": "Lowercase"}},
+        {"model": saved["model"] | {"merges": merges[:-1]}},
+    ]
+    for change in changes:
+        other = pairloom.load(write(tmp_path / "other.json", json.dumps(saved | change)))
+        with pytest.raises(ValueError, match="another tokenizer"):
+            other.encode_files(source, out)
+
+
 def test_texts_resume_and_other_texts_are_refused(out):
     def cut_short():
         yield from DOCUMENTS[:300]

@@ -1,18 +1,22 @@
 """From a corpus to a token store, picking up where an earlier run stopped."""
 
-import hashlib
+from __future__ import annotations
+
 import operator
 import os
 from collections.abc import Collection, Iterable, Iterator
-from concurrent.futures import Executor
+from typing import TYPE_CHECKING
 
-from pairloom import _core, _executors, _inputs, _manifest, _output, _plan, _shards
+from pairloom import _core, _inputs, _manifest, _output, _plan, _shards
 from pairloom._manifest import Manifest
 from pairloom._paths import Path
 from pairloom._pieces import Files
 from pairloom._progress import Advance, progress_bar
 from pairloom.corpus import Contents, CorpusLike, as_corpus, at_least, batches, size_of
 from pairloom.store import TokenStore
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
 
 
 def encode_files(
@@ -36,7 +40,6 @@ def encode_files(
         threads=None if threads is None else at_least(1, "threads", threads),
     )
     shard_bytes = None if shard_bytes is None else at_least(1, "shard_bytes", shard_bytes)
-    executor = None if executor is None else _executors.checked(executor)
     corpus = as_corpus(corpus)
     contents = corpus._contents()
     options = {
@@ -45,8 +48,10 @@ def encode_files(
         "add_special_tokens": job.add_special_tokens,
         "shard_bytes": shard_bytes,
     } | corpus._settings()
-    fingerprint = hashlib.sha256(_core.to_json(tokenizer._model)).hexdigest()
-    identity = {"fingerprint": fingerprint, "vocab_size": tokenizer.vocab_size}
+    identity = {
+        "fingerprint": _core.fingerprint(tokenizer._model),
+        "vocab_size": tokenizer.vocab_size,
+    }
     manifest = Manifest(identity, job.dtype, options, {})
     run: _FilesRun | _TextsRun
     if isinstance(contents, Files):
@@ -62,7 +67,11 @@ def encode_files(
             if executor is None:
                 _shards.write_here(tokenizer, job, missing, advance)
             else:
-                _shards.write_remotely(tokenizer, job, missing, advance, executor, run.most_pending)
+                from pairloom._remote_shards import write_remotely
+
+                write_remotely(
+                    tokenizer, job, missing, advance, executor, _plan.most_pending(contents)
+                )
         names = map(_manifest.shard_name, range(run.finish()))
         shards = [_manifest.measured(job.folder, name, job.dtype) for name in names]
         if None in shards:
@@ -106,8 +115,6 @@ def _missing(job: _shards.Job, units: Iterable[Contents], advance: Advance | Non
 class _FilesRun:
     """Files are known in advance, so the manifest names them all before the first shard."""
 
-    most_pending = _executors.PENDING_FILE_UNITS
-
     def __init__(
         self, folder: str, manifest: Manifest, files: Files, shard_bytes: int | None
     ) -> None:
@@ -138,8 +145,6 @@ class _FilesRun:
 
 class _TextsRun:
     """Texts come as they come, so the manifest learns each unit's digest before its shard."""
-
-    most_pending = _executors.PENDING_TEXT_UNITS
 
     def __init__(
         self, folder: str, manifest: Manifest, texts: Iterable[str | bytes], shard_bytes: int | None

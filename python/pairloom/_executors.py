@@ -10,25 +10,17 @@ from typing import Any, TypeVar
 Label = TypeVar("Label")
 Outcome = TypeVar("Outcome")
 
-# A unit of files is only names, but a unit of texts stays in memory until it is done.
-PENDING_FILE_UNITS = 2048
-PENDING_TEXT_UNITS = 8
-
-
-def checked(executor: Any) -> Executor:
-    if not isinstance(executor, Executor):
-        raise TypeError(
-            f"`executor` must be a concurrent.futures.Executor, not {type(executor).__name__}; "
-            "for Dask, pass client.get_executor()"
-        )
-    return executor
-
 
 @contextmanager
 def running(
     executor: Executor, tasks: Iterable[tuple[Label, Callable[[], Outcome]]], most_pending: int
 ) -> Iterator[Iterator[tuple[Label, Outcome]]]:
     """Give each task's label and outcome as it finishes. On leaving, cancel those that remain."""
+    if not isinstance(executor, Executor):
+        raise TypeError(
+            f"`executor` must be a concurrent.futures.Executor, not {type(executor).__name__}; "
+            "for Dask, pass client.get_executor()"
+        )
     pending: dict[Future[Outcome], Label] = {}
 
     def until(count: int) -> Iterator[tuple[Label, Outcome]]:

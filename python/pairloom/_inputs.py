@@ -1,6 +1,5 @@
 """What `encode_files` asks of its inputs, and how it knows them again on a second run."""
 
-import hashlib
 import os
 import stat
 import zlib
@@ -58,12 +57,14 @@ def first_change(before: Any, now: list[dict[str, Any]]) -> str | None:
     return "changed inputs: a file is missing"
 
 
-def plan_digest(units: list[Files]) -> str:
+def plan_digest(units: list[Files]) -> int:
     stretches = [[(piece.start, piece.end) for piece in unit.pieces] for unit in units]
-    return hashlib.sha256(repr(stretches).encode()).hexdigest()
+    return zlib.crc32(repr(stretches).encode())
 
 
 def texts_digest(texts: list[str | bytes]) -> str:
+    import hashlib
+
     digest = hashlib.sha256()
     for text in texts:
         data = text.encode("utf-8", "surrogatepass") if isinstance(text, str) else text

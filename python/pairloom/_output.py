@@ -8,7 +8,8 @@ from pairloom import _core, _manifest
 from pairloom._manifest import Manifest, Shard
 from pairloom._paths import STORE_MARK
 
-DRAFT_PREFIX = ".draft-"
+# `write_atomically` names its drafts like this too.
+DRAFT_PREFIX = ".pairloom-"
 _ADVICE = "Choose another output folder, or delete this one"
 
 _locks: set[_core.FileLock] = set()
@@ -49,7 +50,7 @@ def claimed(folder: str) -> Iterator[None]:
 def _remove_drafts(folder: str) -> None:
     with contextlib.suppress(OSError):
         for name in os.listdir(folder):
-            if name.startswith(DRAFT_PREFIX):
+            if name.startswith(DRAFT_PREFIX) and name != STORE_MARK:
                 os.remove(os.path.join(folder, name))
 
 

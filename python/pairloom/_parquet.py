@@ -23,7 +23,7 @@ _BATCH_ROWS = 8192
 @contextmanager
 def _opened(piece: Piece, field: str) -> Iterator[Any]:
     try:
-        with open(piece.path, "rb"), pq.ParquetFile(piece.path, buffer_size=1 << 20) as file:
+        with pq.ParquetFile(piece.path, buffer_size=1 << 20, pre_buffer=False) as file:
             _check_column(piece.path, file.schema_arrow, field)
             yield file
     except (pa.ArrowException, OSError) as error:

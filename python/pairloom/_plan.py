@@ -74,6 +74,11 @@ def unit_bytes(files: Files) -> int:
     return max(_SMALLEST_UNIT, min(sum(map(text_size, files.pieces)) // 256, _LARGEST_UNIT))
 
 
+def most_pending(contents: object) -> int:
+    """How many units an executor gets at once: files are only names, but texts take memory."""
+    return 2048 if isinstance(contents, Files) else 8
+
+
 def units(files: Files, unit_bytes: int, counter: _core.Counter | None) -> Iterator[Files]:
     """Group small files and divide large ones into units of about `unit_bytes` of text.
 

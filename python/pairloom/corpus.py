@@ -116,7 +116,7 @@ def size_of(contents: Contents) -> int | None:
     """The total that progress will reach, if it is known."""
     if isinstance(contents, Files):
         return sum(piece.size for piece in contents.pieces) or None
-    return None
+    return sum(map(len, contents)) if isinstance(contents, list) else None
 
 
 def sources(contents: Contents, advance: Advance | None) -> Iterator[tuple[Source, Advance | None]]:

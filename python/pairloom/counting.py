@@ -132,18 +132,15 @@ def _count_remotely(
 ) -> None:
     from pairloom import _executors
 
-    executor = _executors.checked(executor)
     units: Iterable[Contents]
     if isinstance(contents, Files):
         units = _plan.units(contents, _plan.unit_bytes(contents), counter)
-        most_pending = _executors.PENDING_FILE_UNITS
     else:
         units = batches(contents, _plan.TEXT_UNIT_BYTES)
-        most_pending = _executors.PENDING_TEXT_UNITS
     tasks = ((size_of(unit) or 0, partial(task, unit)) for unit in units)
     with (
         progress_bar(progress, "counting", size_of(contents), "B") as advance,
-        _executors.running(executor, tasks, most_pending) as outcomes,
+        _executors.running(executor, tasks, _plan.most_pending(contents)) as outcomes,
     ):
         for size, words in outcomes:
             counter.add_bytes(words)

@@ -13,6 +13,7 @@ use pyo3::prelude::*;
 
 use crate::calls::{detached, exception};
 use crate::corpus::Source;
+use crate::model::Model;
 use crate::options;
 use crate::tokenizer::Tokenizer;
 
@@ -98,6 +99,11 @@ impl FileLock {
     }
 }
 
+#[pyfunction]
+fn fingerprint(py: Python<'_>, model: &Model) -> PyResult<String> {
+    detached(py, None, |_| store::fingerprint(model.0.spec()))
+}
+
 /// The number of documents in an index, if it describes a `.bin` of this size exactly.
 #[pyfunction]
 fn checked_documents(index: PyReadonlyArray1<u8>, dtype: &str, size: u64) -> PyResult<Option<u64>> {
@@ -122,6 +128,7 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<FileLock>()?;
     module.add_class::<ShardWriter>()?;
     module.add_function(wrap_pyfunction!(checked_documents, module)?)?;
+    module.add_function(wrap_pyfunction!(fingerprint, module)?)?;
     module.add_function(wrap_pyfunction!(locate, module)?)?;
     module.add_function(wrap_pyfunction!(shuffled, module)?)
 }

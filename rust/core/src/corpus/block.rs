@@ -4,11 +4,13 @@ use std::fs::File;
 use std::io::{BufRead, BufReader, Read};
 use std::ops::Range;
 
+use fearless_simd::{Level, dispatch, prelude::*, u8x64};
 use memchr::{memchr_iter, memmem};
 
 use super::json_line::Fields;
 use super::{Layout, Part, Piece, Reading};
 use crate::error::quoted;
+use crate::split::ones;
 use crate::{Error, Result, Text};
 
 #[derive(Default)]
@@ -38,6 +40,19 @@ pub(super) struct Span<'a> {
 
 pub(super) fn count_lines(bytes: &[u8]) -> usize {
     memchr_iter(b'\n', bytes).count()
+}
+
+/// Lines are short, so one search for each would be mostly its start and its unpredictable end.
+#[inline(always)]
+fn for_each_line_end(bytes: &[u8], mut found: impl FnMut(usize)) {
+    let (steps, rest) = bytes.as_chunks::<64>();
+    dispatch!(Level::new(), simd => {
+        for (index, step) in steps.iter().enumerate() {
+            let line_feeds = u8x64::from_slice(simd, step).simd_eq(b'\n').to_bitmask();
+            ones(line_feeds).for_each(|at| found(index * 64 + at + 1));
+        }
+    });
+    memchr_iter(b'\n', rest).for_each(|at| found(steps.len() * 64 + at + 1));
 }
 
 impl<'a> FileBlock<'a> {
@@ -96,10 +111,10 @@ impl<'a> FileBlock<'a> {
             match &span.piece.layout {
                 Layout::Whole => emit(text, 0, text.len()),
                 Layout::Lines => {
-                    for at in memchr_iter(b'\n', text.as_bytes()) {
-                        emit(&text[start..=at], start, at + 1);
-                        start = at + 1;
-                    }
+                    for_each_line_end(text.as_bytes(), |end| {
+                        emit(&text[start..end], start, end);
+                        start = end;
+                    });
                     if start < text.len() {
                         emit(&text[start..], start, text.len());
                     }

@@ -5,11 +5,23 @@
 
 use std::ops::Range;
 
+use fearless_simd::{Level, dispatch, prelude::*, u8x64};
 use serde::de::IgnoredAny;
 
 use crate::error::quoted;
 
-const WORD: usize = size_of::<u64>();
+const STEP: usize = 64;
+
+/// What a backslash and this byte stand for; zero if they are not an escape of one byte.
+const ESCAPES: [u8; 256] = {
+    let (letters, meanings) = (*b"\"\\/bfnrt", *b"\"\\/\x08\x0c\n\r\t");
+    let (mut escapes, mut index) = ([0; 256], 0);
+    while index < letters.len() {
+        escapes[letters[index] as usize] = meanings[index];
+        index += 1;
+    }
+    escapes
+};
 
 /// The strings extracted so far, end to end.
 #[derive(Default)]
@@ -30,8 +42,8 @@ impl Fields {
     /// Appends the string under `key` in the object that is `line`, which is UTF-8, and returns
     /// where it went. Of repeated keys the last counts, as in Python.
     pub fn extract(&mut self, line: &[u8], key: &str) -> Result<Range<usize>, String> {
-        // Unescaping never lengthens, but it writes a word at a time.
-        self.bytes.resize(self.bytes.len().max(self.used + line.len() + WORD), 0);
+        // Unescaping never lengthens, but it writes a step at a time.
+        self.bytes.resize(self.bytes.len().max(self.used + line.len() + STEP), 0);
         let mut rest = line;
         match self.object(&mut rest, key) {
             Some(Value::Text(range)) => Ok(range),
@@ -76,43 +88,9 @@ impl Fields {
 
     /// Takes a string up to and with its closing quote, and writes it after the bytes in use.
     fn unescape(&mut self, rest: &mut &[u8]) -> Option<Range<usize>> {
-        let (mut input, output, mut end) = (*rest, &mut self.bytes[..], self.used);
-        loop {
-            while let Some(word) = input.first_chunk::<WORD>() {
-                output[end..end + WORD].copy_from_slice(word);
-                let stops = stop_bits(u64::from_le_bytes(*word));
-                if stops != 0 {
-                    let plain = stops.trailing_zeros() as usize / 8;
-                    (input, end) = (&input[plain..], end + plain);
-                    break;
-                }
-                (input, end) = (&input[WORD..], end + WORD);
-            }
-            *rest = input;
-            let byte = match *input.split_off_first()? {
-                b'"' => {
-                    *rest = input;
-                    return Some(self.used..end);
-                }
-                b'\\' => match *input.split_off_first()? {
-                    b'n' => b'\n',
-                    b't' => b'\t',
-                    b'r' => b'\r',
-                    b'b' => 0x08,
-                    b'f' => 0x0c,
-                    byte @ (b'"' | b'\\' | b'/') => byte,
-                    b'u' => {
-                        end += escaped_char(&mut input)?.encode_utf8(&mut output[end..]).len();
-                        continue;
-                    }
-                    _ => return None,
-                },
-                ..0x20 => return None,
-                byte => byte,
-            };
-            output[end] = byte;
-            end += 1;
-        }
+        let output = &mut self.bytes[self.used..];
+        let length = dispatch!(Level::new(), simd => unescape(simd, rest, output))?;
+        Some(self.used..self.used + length)
     }
 }
 
@@ -122,14 +100,52 @@ enum Value {
     Text(Range<usize>),
 }
 
-/// The lowest set bit is in the first byte that is a quote, a backslash or a control character.
-fn stop_bits(word: u64) -> u64 {
-    let each = |byte: u8| u64::from_le_bytes([byte; WORD]);
-    let below = |word: u64, limit: u8| word.wrapping_sub(each(limit)) & !word;
-    (below(word, 0x20) | below(word ^ each(b'"'), 1) | below(word ^ each(b'\\'), 1)) & each(0x80)
+#[inline(always)]
+fn unescape<S: Simd>(simd: S, rest: &mut &[u8], output: &mut [u8]) -> Option<usize> {
+    let (mut input, mut end) = (*rest, 0);
+    loop {
+        // Copy a whole step, and keep it up to the first byte that needs a look.
+        let step = match input.first_chunk::<STEP>() {
+            Some(step) => u8x64::from_slice(simd, step),
+            None => {
+                let mut padded = [0; STEP];
+                padded[..input.len()].copy_from_slice(input);
+                u8x64::from_slice(simd, &padded)
+            }
+        };
+        step.store_slice(&mut output[end..end + STEP]);
+        let stops = (step.simd_eq(b'"') | step.simd_eq(b'\\') | step.simd_lt(0x20)).to_bitmask();
+        let plain = stops.trailing_zeros() as usize;
+        (input, end) = (&input[plain..], end + plain);
+        if plain == STEP {
+            continue;
+        }
+        match *input {
+            [b'\\', letter, ref after @ ..] if ESCAPES[letter as usize] != 0 => {
+                output[end] = ESCAPES[letter as usize];
+                (input, end) = (after, end + 1);
+            }
+            [b'\\', b'u', ..] => {
+                // Outside Latin scripts, these come in long runs.
+                while let [b'\\', b'u', after @ ..] = input {
+                    input = after;
+                    end += escaped_char(&mut input)?.encode_utf8(&mut output[end..]).len();
+                }
+            }
+            [b'"', ref after @ ..] => {
+                *rest = after;
+                return Some(end);
+            }
+            _ => {
+                *rest = input;
+                return None;
+            }
+        }
+    }
 }
 
 /// Takes what follows `\u`. A lone surrogate counts as U+FFFD, as it does in a Python string.
+#[inline(always)]
 fn escaped_char(input: &mut &[u8]) -> Option<char> {
     let unit = hex_unit(input)?;
     if let Some(c) = char::from_u32(unit.into()) {
@@ -144,6 +160,7 @@ fn escaped_char(input: &mut &[u8]) -> Option<char> {
     Some(char::REPLACEMENT_CHARACTER)
 }
 
+#[inline(always)]
 fn hex_unit(input: &mut &[u8]) -> Option<u16> {
     // A table, since digits and letters alternate unpredictably.
     const VALUES: [i8; 256] = {
