@@ -5,6 +5,7 @@ import operator
 import sys
 from collections.abc import Iterable, Iterator
 from itertools import groupby
+from typing import Any
 
 from pairloom import _paths, _plan
 from pairloom._paths import Path
@@ -101,7 +102,7 @@ def as_corpus(corpus: CorpusLike) -> Corpus:
     return corpus if isinstance(corpus, Corpus) else Corpus(corpus)
 
 
-def at_least(least: int, name: str, value: int) -> int:
+def at_least(least: int, name: str, value: Any) -> int:
     """Return an option's value, once it is known to be a whole number that is large enough."""
     if isinstance(value, float) and value.is_integer():
         value = int(value)
