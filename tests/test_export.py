@@ -81,6 +81,7 @@ def with_merges(merges, tokens, folder):
         (lambda _: pairloom.load(inputs.vocabulary("roberta")), "<mask>"),
     ],
 )
+@pytest.mark.filterwarnings("ignore:the corpus ran out")
 def test_tiktoken_is_refused_with_the_reason(make, reason, tmp_path):
     ours = make(tmp_path)
     with pytest.raises(ValueError, match=reason):

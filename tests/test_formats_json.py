@@ -198,6 +198,7 @@ def test_an_added_token_that_looks_like_stand_ins_decodes_to_its_own_text(tmp_pa
 
 
 BYTE_LEVEL = {"type": "ByteLevel"}
+DOUBLING = {"type": "Replace", "pattern": {"String": "x"}, "content": "xx"}
 
 
 def sequence(*steps):
@@ -225,6 +226,7 @@ def sequence(*steps):
         (small({"end_of_word_suffix": "</w>"}), "end_of_word_suffix"),
         (small(normalizer={"type": "Precompiled"}), '"Precompiled" normalizer is not supported'),
         (small(normalizer={"type": "Prepend"}), "prepend"),
+        (small(normalizer={"type": "Sequence", "normalizers": [DOUBLING] * 40}), "could grow"),
         (small(pre_tokenizer={"type": "Whitespace"}), '"Whitespace" pre-tokenizer'),
         (small(pre_tokenizer=sequence(BYTE_LEVEL, {"type": "Digits"})), "after ByteLevel"),
         (

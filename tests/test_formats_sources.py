@@ -71,6 +71,13 @@ def test_bad_special_tokens(tokens, message, tmp_path):
         pairloom.load(rank_file(BYTES, tmp_path), split="gpt2", special_tokens=tokens)
 
 
+@pytest.mark.parametrize("line_end", [b"\r\n", b"\r", b" \n\n"])
+def test_a_rank_file_with_other_line_ends(line_end, tmp_path):
+    path = rank_file(BYTES | {b"ab": 256}, tmp_path)
+    path.write_bytes(line_end.join(path.read_bytes().splitlines()))
+    assert pairloom.load(path, split="gpt2").encode("abc") == [256, 99]
+
+
 def test_bad_rank_files(tmp_path):
     path = rank_file(BYTES, tmp_path)
     path.write_text(path.read_text() + "YWI=")

@@ -157,6 +157,10 @@ def test_a_folder_without_its_tokenizer_json(name, tmp_path):
     assert bare.encode("Hello there") == whole.encode("Hello there", add_special_tokens=False)
 
 
+def test_the_empty_token_of_whisper_decodes_to_nothing():
+    assert pairloom.load(inputs.vocabulary("whisper")).decode([0, 50256, 0]) == "!!"
+
+
 def test_a_byte_that_the_vocabulary_lacks_is_an_error_by_default():
     with pytest.raises(ValueError, match="cannot spell"):
         pairloom.load(inputs.vocabulary("smollm2")).encode("a\x04b")

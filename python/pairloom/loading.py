@@ -48,7 +48,7 @@ def load(
         if not (isinstance(source, str) and hub.is_model_name(source)):
             raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), path)
         path = hub.download_tokenizer(path)
-    merges, settings, config = None, "{}", {}
+    merges, settings, config = None, "{}", None
     if os.path.isdir(path) or path.lower().endswith(("vocab.json", "encoder.json", ".txt", ".bpe")):
         from pairloom import model_folder
 

@@ -81,7 +81,7 @@ def find(source: str, has_split: bool) -> Found:
             raise ValueError(
                 f"{folder}: the tokenizer's settings are not valid: {error!r}"
             ) from None
-    return Found(str(vocabulary), merges and str(merges), json.dumps(settings), config)
+    return Found(str(vocabulary), str(merges) if merges else None, json.dumps(settings), config)
 
 
 def read_json(path: Path) -> dict[str, Any]:
@@ -139,7 +139,8 @@ def _config(folder: Path, stated: dict[str, Any]) -> dict[str, Any]:
         elif stated.get(key):
             config[key] = [_content(token) for token in stated[key]]
     files = {path.stem: path for path in sorted(folder.glob("additional_chat_templates/*.jinja"))}
-    files |= {"default": path for path in folder.glob("chat_template.jinja")}
+    if (default := folder / "chat_template.jinja").is_file():
+        files["default"] = default
     templates = [{"name": name, "template": files[name].read_text("utf-8-sig")} for name in files]
     if templates:
         config["chat_template"] = templates[0]["template"] if [*files] == ["default"] else templates

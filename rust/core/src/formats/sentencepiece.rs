@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 
+use foldhash::HashSet;
 use prost::Message;
 
 use super::last_steps::{last_steps, unreached};
@@ -198,13 +199,13 @@ fn merges_by_score(pieces: &[Piece], spec: &Spec) -> Result<Vec<(u32, Merge)>> {
             .then(|| scores.partition_point(|&score| score > piece.score) as u32)
     };
     let mut steps = last_steps(vocab, spec.alphabet, rank_of);
+    let added: HashSet<&[u8]> = spec.stages.added.iter().map(|token| &vocab[token.id]).collect();
     for id in
         unreached(vocab, spec.alphabet, &steps).filter(|&id| pieces[id as usize].kind() == NORMAL)
     {
         let is_piece = |c: char| {
             let symbol = c.to_string();
-            vocab.find(symbol.as_bytes()).is_some()
-                || spec.stages.added.iter().any(|token| vocab[token.id] == *symbol.as_bytes())
+            vocab.find(symbol.as_bytes()).is_some() || added.contains(symbol.as_bytes())
         };
         if !String::from_utf8_lossy(&vocab[id]).chars().all(is_piece) {
             return Err(piece_refusal(&vocab[id], "with a character that is no piece itself"));
@@ -213,7 +214,7 @@ fn merges_by_score(pieces: &[Piece], spec: &Spec) -> Result<Vec<(u32, Merge)>> {
     // Runs of spaces share a score. The leftmost of them is the one that has grown the longest.
     steps.sort_by_key(|&(rank, merge)| (rank, Reverse(vocab[merge.left].len()), merge.result));
     for tied in steps.chunk_by(|a, b| a.0 == b.0).filter(|tied| tied.len() > 1) {
-        let mut earlier_lefts = foldhash::HashSet::default();
+        let mut earlier_lefts = HashSet::default();
         for (_, merge) in tied {
             if earlier_lefts.contains(&merge.right) {
                 let fault = "that overlaps another of the same score";

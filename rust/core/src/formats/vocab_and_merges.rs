@@ -15,7 +15,7 @@ pub fn read(vocab: &str, merges: &str, mut completion: Completion) -> Result<Spe
         return Err(Error::Unsupported("a vocab.json that is not byte-level like GPT-2's".into()));
     }
     let mut list = MergeList::default();
-    for line in merges.lines().map(str::trim_ascii).filter(|line| !line.is_empty()) {
+    for line in merges.split(['\n', '\r']).map(str::trim_ascii).filter(|line| !line.is_empty()) {
         list.push_line(line)?;
     }
     let mut spec = Spec::default();

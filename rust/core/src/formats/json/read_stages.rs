@@ -21,6 +21,19 @@ pub struct StageReader {
     turned: bool,
 }
 
+/// A few replacements in a row could otherwise make one character fill the memory.
+const GROWTH_LIMIT: usize = 1 << 16;
+
+fn growth(normalizer: &Normalizer) -> usize {
+    match normalizer {
+        Normalizer::Replace { from, to } => {
+            to.chars().count().div_ceil(from.chars().count()).max(1)
+        }
+        Normalizer::ReplaceMatches { to, .. } => to.chars().count() + 1,
+        _ => 1,
+    }
+}
+
 fn refuse<T>(what: impl Into<String>) -> Result<T> {
     Err(Error::Unsupported(what.into()))
 }
@@ -74,6 +87,10 @@ impl StageReader {
             Other => return refuse("this normalizer"),
         };
         self.stages.normalizers.push(normalizer);
+        if self.stages.normalizers.iter().map(growth).fold(1, usize::saturating_mul) > GROWTH_LIMIT
+        {
+            return Err(Error::past_limit("the factor by which a text could grow", GROWTH_LIMIT));
+        }
         Ok(())
     }
 
@@ -157,7 +174,10 @@ impl StageReader {
             (Ok(MergedWithPrevious), true) => MergedWithNext,
             (Ok(behavior), _) => behavior,
             (Err(_), true) if how == "Removed" && covers_all_text(&source)? => Isolated,
-            (Err(_), _) => return refuse(format!("a Split that can drop text (behavior {how})")),
+            (Err(_), _) if how == "Removed" => {
+                return refuse("a Split that can drop text (Removed)");
+            }
+            (Err(_), _) => return refuse(format!("the Split behavior {how}")),
         };
         Ok(Some(match behavior {
             Isolated => Split::from_pattern(&source)?,

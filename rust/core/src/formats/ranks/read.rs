@@ -12,7 +12,9 @@ use crate::split::{Split, covers_all_text};
 use crate::{Error, Result};
 
 pub fn read(text: &str, mut completion: Completion) -> Result<Spec> {
-    let lines = || text.lines().map(str::trim_ascii).zip(1..).filter(|(line, _)| !line.is_empty());
+    let line_end = if text.contains('\n') { '\n' } else { '\r' };
+    let lines =
+        || text.split(line_end).map(str::trim_ascii).zip(1..).filter(|(line, _)| !line.is_empty());
     let most = memchr::memchr_iter(b'\n', text.as_bytes()).count();
     let mut vocab = Vocab::with_capacity(most.min(ID_LIMIT));
     let mut bytes = Vec::new();
