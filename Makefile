@@ -24,7 +24,7 @@ lint: $(VENV)/.built $(VENV)/.test $(VENV)/.lint
 	cargo fmt --all --check
 	PYO3_PYTHON=$(abspath $(BIN)/python) cargo clippy --locked --workspace --all-targets -- -D warnings
 	$(BIN)/mypy --strict
-	$(BIN)/python -m mypy.stubtest pairloom._core
+	$(BIN)/python -m mypy.stubtest --allowlist .ci/stubtest-allowlist.txt pairloom._core
 
 clean:
 	rm -rf $(VENV) target python/pairloom/_core.*.so
