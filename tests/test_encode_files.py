@@ -203,7 +203,7 @@ def test_a_text_file_that_holds_eos_needs_an_option(tmp_path, out, padding):
     "options", [{"eos": "<nope>"}, {"eos": 10**6}, {"allowed_special": {"x"}}, {"shard_bytes": 0}]
 )
 def test_bad_options_are_refused_before_any_output(source, out, options):
-    with pytest.raises(ValueError):
+    with pytest.raises(ValueError, match=next(iter(options))):
         TOKENIZER.encode_files(source, out, **options)
     assert not out.exists()
 

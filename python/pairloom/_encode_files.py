@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import operator
 import os
 from collections.abc import Collection, Iterable, Iterator
 from typing import TYPE_CHECKING
@@ -81,10 +80,14 @@ def encode_files(
 
 
 def _eos_id(tokenizer: _core.Tokenizer, eos: str | int) -> int:
-    if not isinstance(eos, str):
-        tokenizer.token_bytes(eos)
-        return operator.index(eos)
-    found = tokenizer.special_tokens.get(eos, tokenizer.token_to_id(eos))
+    if isinstance(eos, str):
+        found = tokenizer.special_tokens.get(eos, tokenizer.token_to_id(eos))
+    else:
+        try:
+            found = at_least(0, "eos", eos)
+            tokenizer.token_bytes(found)
+        except ValueError:
+            found = None
     if found is None:
         some = list(tokenizer.special_tokens)[:5]
         raise ValueError(f"eos={eos!r} is not a token; the special tokens begin with {some}")

@@ -38,7 +38,9 @@ def write(folder: str, manifest: Manifest) -> None:
         fields["documents"] = sum(shard.documents for shard in shards)
         fields["tokens"] = sum(shard.tokens for shard in shards)
     fields |= manifest._asdict() | {"shards": [shard._asdict() for shard in shards or ()]}
-    _core.write_atomically(os.path.join(folder, NAME), json.dumps(fields, indent=1).encode())
+    # One key a line. Python's own indenting is slow over a million input files.
+    lines = ",\n".join(f' "{key}": {json.dumps(value)}' for key, value in fields.items())
+    _core.write_atomically(os.path.join(folder, NAME), f"{{\n{lines}\n}}\n".encode())
 
 
 def read(folder: str) -> Manifest:
