@@ -22,6 +22,9 @@ fn main() {
             categories[range.start() as usize..=range.end() as usize].fill(category);
         }
     }
+    for han_or_kana in (0x3040..=0x30ff).chain(0x4e00..=0x9fa5) {
+        categories[han_or_kana] |= 0x80;
+    }
     let mut rows: Vec<&[u8]> = Vec::new();
     let mut row_numbers = Vec::new();
     for row in categories.chunks(ROW) {

@@ -1,51 +1,34 @@
-//! A short word as two machine words: the key of both the encoder's cache and the word counts.
+//! A short word as 16 bytes: the key of both the encoder's cache and the word counts, and the loop
+//! that takes a batch of words through either table.
 
 use bytemuck::{Pod, Zeroable};
+use fearless_simd::{i8x16, prelude::*, u8x16, u32x4, u32x8};
 
 use crate::prefetch::prefetch;
 use crate::split::ones;
 
 /// Words are looked up this many at a time, and then the misses among them are dealt with.
 pub const BATCH: usize = 512;
+/// How far the requests for slots run ahead of reading them.
+const AHEAD: usize = 32;
 
-/// Up to 15 bytes, zeros, and the length in the last byte. All zeros is no word.
+/// Up to 15 bytes, filled up with their number. All zeros is no word.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Pod, Zeroable)]
 #[repr(C, align(16))]
 pub struct Key([u8; 16]);
 
-/// For each length, the bytes to keep and the bytes to set.
-static SHAPES: [[[u64; 2]; 2]; Key::MAX_LENGTH + 2] = {
-    let mut shapes = [[[0, 0], [0, 0xff << 56]]; Key::MAX_LENGTH + 2];
-    let mut length = 0;
-    while length <= Key::MAX_LENGTH {
-        let kept = (1u128 << (8 * length)) - 1;
-        shapes[length] = [[kept as u64, (kept >> 64) as u64], [0, (length as u64) << 56]];
-        length += 1;
-    }
-    shapes
-};
-
 impl Key {
     pub const MAX_LENGTH: usize = 15;
 
-    /// The key of the first `length` bytes. All longer words get one key, which no table holds.
-    #[inline(always)]
-    pub fn new(bytes: &[u8; 16], length: usize) -> Key {
-        let [keep, set] = &SHAPES[length.min(Key::MAX_LENGTH + 1)];
-        let [low, high] = Key(*bytes).halves();
-        Key::from_halves([low & keep[0], high & keep[1] | set[1]])
-    }
-
+    /// `word` is short.
     pub fn of(word: &[u8]) -> Key {
-        let mut bytes = [0; 16];
-        bytes.iter_mut().zip(word).for_each(|(to, from)| *to = *from);
-        Key::new(&bytes, word.len())
+        Key(std::array::from_fn(|at| word.get(at).copied().unwrap_or(word.len() as u8)))
     }
 
-    /// A key for a longer word, which other words may share. It equals no key from [`Key::new`].
+    /// A key for a longer word, which other words may share.
     #[inline(always)]
-    pub fn hashed(hash: u64, length: usize) -> Key {
-        Key::from_halves([hash, 0x80 << 56 | length as u64])
+    pub fn hashed(hash: u64) -> Key {
+        Key(bytemuck::cast([hash, 0x8080_8080_8080_8080]))
     }
 
     #[inline(always)]
@@ -57,101 +40,145 @@ impl Key {
     pub fn word(&self) -> &[u8] {
         &self.0[..usize::from(self.0[15])]
     }
-
-    #[inline(always)]
-    fn halves(self) -> [u64; 2] {
-        bytemuck::cast::<_, [u64; 2]>(self.0).map(u64::from_le)
-    }
-
-    #[inline(always)]
-    fn from_halves(halves: [u64; 2]) -> Key {
-        Key(bytemuck::cast(halves.map(u64::to_le)))
-    }
 }
 
 /// Picks a key's first slot in a table whose length is a power of two.
 #[derive(Clone, Copy)]
 pub struct Hasher {
-    multipliers: [u64; 2],
+    multipliers: [u32; 4],
     shift: u32,
 }
 
+const MIXER: u32 = 0x9e37_79b1;
+
 impl Hasher {
     pub fn new(seeds: [u64; 2], slots: usize) -> Self {
-        Hasher { multipliers: seeds.map(|seed| seed | 1), shift: 64 - slots.ilog2() }
+        let multipliers = bytemuck::cast::<_, [u32; 4]>(seeds).map(|seed| seed | 1);
+        Hasher { multipliers, shift: 32 - slots.ilog2().min(32) }
     }
 
     #[inline(always)]
     pub fn slot(self, key: Key) -> usize {
-        let ([low, high], [first, second]) = (key.halves(), self.multipliers);
-        ((low ^ (high.wrapping_mul(second)).swap_bytes()).wrapping_mul(first) >> self.shift)
-            as usize
+        let quarters: [u32; 4] = bytemuck::cast(key);
+        let sum = (0..4).fold(0u32, |sum, at| {
+            let product = quarters[at].wrapping_mul(self.multipliers[at]);
+            sum.wrapping_add(product ^ product >> 15)
+        });
+        (sum.wrapping_mul(MIXER) >> self.shift) as usize
+    }
+
+    /// [`Hasher::slot`] of eight keys.
+    #[inline(always)]
+    fn slots<S: Simd>(self, simd: S, keys: &[Key; 8]) -> u32x8<S> {
+        let multipliers = u32x8::block_splat(u32x4::from_slice(simd, &self.multipliers));
+        let quarters: &[[u32; 8]; 4] = bytemuck::cast_ref(keys);
+        let mixed = |pair: usize| {
+            let products = u32x8::from_slice(simd, &quarters[pair]) * multipliers;
+            products ^ products >> 15
+        };
+        let add_neighbours =
+            |low: u32x8<S>, high: u32x8<S>| low.unzip_low(high) + low.unzip_high(high);
+        let sums =
+            add_neighbours(add_neighbours(mixed(0), mixed(1)), add_neighbours(mixed(2), mixed(3)));
+        (sums * MIXER) >> self.shift
     }
 }
 
-/// How far the requests for slots run ahead of reading them.
-const AHEAD: usize = 32;
-
-/// The words of a batch on their way through a table.
+/// The words of a batch on their way through a table. Each step is a short loop of its own, which
+/// takes fewer instructions than one long one.
 pub struct Probes {
+    /// In each of the four bytes; -1 for a long word, so that its key is all ones.
+    lengths: [u32; BATCH],
     keys: [Key; BATCH],
-    slots: [u32; BATCH],
+    slots: [u32; BATCH + AHEAD],
     /// One bit a word.
     missed: [u64; BATCH / 64],
 }
 
 impl Default for Probes {
     fn default() -> Self {
-        Probes { keys: [Key::default(); BATCH], slots: [0; BATCH], missed: [0; BATCH / 64] }
+        Probes {
+            lengths: [0; BATCH],
+            keys: [Key::default(); BATCH],
+            slots: [0; BATCH + AHEAD],
+            missed: [0; BATCH / 64],
+        }
     }
 }
 
 impl Probes {
-    /// Calls `is_hit` with the number, the key and the first slot of each word between `edges`, of
-    /// which there is at most a batch. `text` has 16 bytes of padding.
+    /// Makes the keys of the words between `edges`, at most a batch. `text` has 16 bytes of padding.
     #[inline(always)]
-    pub fn run<T>(
+    fn prepare<S: Simd>(&mut self, simd: S, text: &[u8], edges: &[u32], hasher: Hasher) {
+        for (length, (start, end)) in self.lengths.iter_mut().zip(edges.iter().zip(&edges[1..])) {
+            let bytes = end.wrapping_sub(*start);
+            *length = if bytes > Key::MAX_LENGTH as u32 { u32::MAX } else { bytes * 0x0101_0101 };
+        }
+        let (places, count) = (i8x16::from_fn(simd, |at| at as i8), edges.len() - 1);
+        let last_start = text.len().checked_sub(16).expect("the text is padded");
+        for ((key, &length), &start) in self.keys.iter_mut().zip(&self.lengths).zip(&edges[..count])
+        {
+            assert!(start as usize <= last_start);
+            let window = u8x16::from_slice(simd, &text[start as usize..start as usize + 16]);
+            let length: u8x16<S> = u32x4::splat(simd, length).bitcast();
+            places.simd_lt(length.cast_signed()).select(window, length).store_slice(&mut key.0);
+        }
+        let eights = self.keys.as_chunks().0.iter().zip(self.slots.as_chunks_mut::<8>().0);
+        for (keys, slots) in eights.take(count.div_ceil(8)) {
+            hasher.slots(simd, keys).store_slice(slots);
+        }
+    }
+
+    /// Calls `visit` with the number and the first slot of each word between `edges`, and whether
+    /// the slot, whose key `key_of` gives, is that word's.
+    #[inline(always)]
+    pub fn run<S: Simd, T>(
         &mut self,
-        text: &[u8],
-        edges: &[u32],
-        table: &mut [T],
-        hasher: Hasher,
-        mut is_hit: impl FnMut(usize, &Key, &mut T) -> bool,
+        simd: S,
+        (text, edges): (&[u8], &[u32]),
+        (table, hasher): (&mut [T], Hasher),
+        key_of: impl Fn(&T) -> &Key,
+        mut visit: impl FnMut(usize, &mut T, bool),
     ) {
         let count = (edges.len() - 1).min(BATCH);
-        let Probes { keys, slots, missed } = self;
-        let prepare = |index: usize, table: &[T]| {
-            let (start, end) = (edges[index] as usize, edges[index + 1] as usize);
-            let window = text[start..start + 16].try_into().expect("the length is 16");
-            let key = Key::new(window, end.wrapping_sub(start));
-            let slot = hasher.slot(key);
-            prefetch(table, slot);
-            (key, slot as u32)
-        };
-        for index in 0..count.min(AHEAD) {
-            (keys[index], slots[index]) = prepare(index, table);
+        self.prepare(simd, text, edges, hasher);
+        self.slots[count..count + AHEAD].fill(0);
+        for &slot in &self.slots[..count.min(AHEAD)] {
+            prefetch(table, slot as usize);
         }
-        for (first, missed) in (0..count).step_by(64).zip(missed) {
+        for (first, missed) in (0..count).step_by(64).zip(&mut self.missed) {
             let (end, mut bits) = (count.min(first + 64), 0u64);
             for index in first..end {
-                if index + AHEAD < count {
-                    (keys[index + AHEAD], slots[index + AHEAD]) = prepare(index + AHEAD, table);
-                }
-                bits = 2 * bits
-                    + u64::from(!is_hit(index, &keys[index], &mut table[slots[index] as usize]));
+                prefetch(table, self.slots[index + AHEAD] as usize);
+                let slot = &mut table[self.slots[index] as usize];
+                let is_hit = *key_of(slot) == self.keys[index];
+                visit(index, slot, is_hit);
+                bits = 2 * bits + u64::from(!is_hit);
             }
             *missed = bits.reverse_bits() >> (first + 64 - end);
         }
     }
 
-    /// Sets `misses` to the number and the key of each of the first `count` words that was no hit.
+    /// The numbers of the words that were no hit, among the `count` of the latest run.
     #[inline(always)]
-    pub fn list_misses(&self, first: usize, count: usize, misses: &mut Vec<(usize, Key)>) {
-        misses.clear();
-        for (start, &bits) in (0..count).step_by(64).zip(&self.missed) {
-            for index in ones(bits).map(|at| (start + at) % BATCH) {
-                misses.push((first + index, self.keys[index]));
+    pub fn list_misses<'a>(&self, count: usize, room: &'a mut [u16; BATCH]) -> &'a [u16] {
+        let mut used = 0;
+        for (first, &bits) in (0..count).step_by(64).zip(&self.missed) {
+            for at in ones(bits) {
+                room[used % BATCH] = (first + at) as u16;
+                used += 1;
             }
         }
+        &room[..used]
+    }
+
+    #[inline(always)]
+    pub fn key(&mut self, number: u16) -> &mut Key {
+        &mut self.keys[usize::from(number) % BATCH]
+    }
+
+    #[inline(always)]
+    pub fn slot(&mut self, number: u16) -> &mut u32 {
+        &mut self.slots[usize::from(number) % BATCH]
     }
 }

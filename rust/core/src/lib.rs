@@ -19,6 +19,7 @@ pub mod split;
 pub mod store;
 mod text;
 pub mod train;
+mod transcode;
 pub mod usage;
 mod watch;
 

@@ -3,7 +3,7 @@
 
 use std::ops::Range;
 
-use encoding_rs::mem;
+use crate::transcode;
 
 #[derive(Clone, Copy, Debug)]
 pub enum Text<'a> {
@@ -70,23 +70,13 @@ impl<'a> Text<'a> {
     where
         'a: 'b,
     {
-        let mut room = |per_unit: usize| buffer.resize(buffer.len().max(self.len() * per_unit), 0);
         let length = match self {
             Text::Utf8(text) => return text.as_bytes(),
             Text::Bytes(bytes) => return bytes,
-            Text::Latin1(units) if mem::is_ascii(units) => return units,
-            Text::Latin1(units) => {
-                room(2);
-                mem::convert_latin1_to_utf8(units, buffer)
-            }
-            Text::Ucs2(units) => {
-                room(3);
-                mem::convert_utf16_to_utf8(units, buffer)
-            }
-            Text::Ucs4(units) => {
-                room(6);
-                mem::convert_utf16_to_utf8(&to_utf16(units), buffer)
-            }
+            Text::Latin1(units) if units.is_ascii() => return units,
+            Text::Latin1(units) => transcode::to_utf8(units, buffer),
+            Text::Ucs2(units) => transcode::to_utf8(units, buffer),
+            Text::Ucs4(units) => transcode::to_utf8(units, buffer),
         };
         &buffer[..length]
     }
@@ -101,21 +91,4 @@ pub fn first_char(bytes: &[u8]) -> Option<char> {
 pub fn last_char(bytes: &[u8]) -> Option<char> {
     let chunk = bytes[bytes.len().saturating_sub(4)..].utf8_chunks().last()?;
     chunk.valid().chars().next_back().filter(|_| chunk.invalid().is_empty())
-}
-
-fn to_utf16(code_points: &[u32]) -> Vec<u16> {
-    let mut units = Vec::with_capacity(code_points.len() + 64);
-    for chunk in code_points.chunks(64) {
-        if chunk.iter().fold(0, |all, point| all | point) < 0x10000 {
-            units.extend(chunk.iter().map(|&point| point as u16));
-            continue;
-        }
-        for &point in chunk {
-            match char::from_u32(point) {
-                Some(c) => units.extend_from_slice(c.encode_utf16(&mut [0; 2])),
-                None => units.push(point as u16),
-            }
-        }
-    }
-    units
 }

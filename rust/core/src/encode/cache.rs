@@ -11,7 +11,7 @@ use crate::prefetch::prefetch;
 /// A collision only costs a miss, so the hash needs no secret.
 const SEEDS: [u64; 2] = [0x243f_6a88_85a3_08d3, 0x9e37_79b9_7f4a_7c15];
 
-const FIRST_SLOTS: usize = 1 << 10;
+const FIRST_SLOTS: usize = 1 << 12;
 /// 32 MiB for a thread, and 256 MiB for all of them together.
 const MOST_SLOTS: usize = 1 << 20;
 const MOST_SLOTS_OF_ALL: usize = 1 << 23;
@@ -56,6 +56,15 @@ pub struct Slot {
 #[repr(C, align(64))]
 struct Line([Slot; 2]);
 
+/// A word that was not in its first slot.
+#[derive(Clone, Copy)]
+pub struct Miss {
+    pub key: Key,
+    pub slot: u32,
+    /// Its number on the page.
+    pub index: usize,
+}
+
 pub struct Cache {
     lines: Vec<Line>,
     /// Ids that do not fit a slot. After those of a long word come its bytes, to check a hit by.
@@ -86,22 +95,24 @@ impl Cache {
         bytemuck::cast_slice(&self.lines)
     }
 
+    /// The first slot of `key`, which is requested from memory.
     #[inline(always)]
-    pub fn prefetch(&self, key: Key) {
-        prefetch(self.slots(), self.hasher.slot(key));
+    pub fn request(&self, key: Key) -> u32 {
+        let slot = self.hasher.slot(key);
+        prefetch(self.slots(), slot);
+        slot as u32
     }
 
-    /// The line of `key`, and which of its slots is the first choice.
+    /// The line of a slot, and which of the two it is.
     #[inline(always)]
-    fn line(&mut self, key: Key) -> (&mut [Slot; 2], usize) {
-        let index = self.hasher.slot(key);
-        (&mut self.lines[index / 2].0, index % 2)
+    fn line(&mut self, slot: u32) -> (&mut [Slot; 2], usize) {
+        (&mut self.lines[slot as usize / 2].0, slot as usize % 2)
     }
 
-    /// Looks in both slots, and moves a hit to the first.
+    /// Looks in the word's first slot and in the other, and moves a hit to the first.
     #[inline(always)]
-    pub fn find(&mut self, key: Key, word: &[u8]) -> Option<Encoded> {
-        let (line, first) = self.line(key);
+    pub fn find(&mut self, Miss { key, slot, .. }: Miss, word: &[u8]) -> Option<Encoded> {
+        let (line, first) = self.line(slot);
         if line[first ^ 1].key == key {
             line.swap(0, 1);
         }
@@ -131,19 +142,19 @@ impl Cache {
 
     /// `encoded` is the latest result of [`Cache::pack`].
     #[inline(always)]
-    pub fn insert(&mut self, key: Key, word: &[u8], encoded: Encoded) {
+    pub fn insert(&mut self, Miss { key, slot, .. }: Miss, word: &[u8], encoded: Encoded) {
         if !key.is_short() {
             let start = self.arena.len();
             self.arena.resize(start + word.len().div_ceil(4), 0);
             bytemuck::cast_slice_mut(&mut self.arena[start..])[..word.len()].copy_from_slice(word);
         }
-        self.place(Slot { key, encoded });
+        self.place(slot, Slot { key, encoded });
         self.insertions += 1;
     }
 
     #[inline(always)]
-    fn place(&mut self, slot: Slot) {
-        let (line, first) = self.line(slot.key);
+    fn place(&mut self, at: u32, slot: Slot) {
+        let (line, first) = self.line(at);
         // The slot's tenant moves next door, unless there is none or it is this word.
         let keeps_tenant = (line[first].key != Key::default()) & (line[first].key != slot.key);
         line[first ^ usize::from(keeps_tenant)] = line[first];
@@ -177,12 +188,12 @@ impl Cache {
             self.lines.fill(Line::zeroed());
             (self.arena, self.insertions) = (Vec::new(), 0);
         } else if self.insertions > self.slots().len() / 2 && self.slots().len() < most_slots {
-            let slots = (self.slots().len() * 8).min(most_slots);
+            let slots = (self.slots().len() * 4).min(most_slots);
             let old = std::mem::replace(&mut self.lines, bytemuck::zeroed_vec(slots / 2));
             self.hasher = Hasher::new(SEEDS, slots);
             let tenants =
                 old.iter().flat_map(|line| line.0).filter(|slot| slot.key != Key::default());
-            tenants.for_each(|slot| self.place(slot));
+            tenants.for_each(|slot| self.place(self.hasher.slot(slot.key) as u32, slot));
         }
     }
 }

@@ -1,6 +1,8 @@
 //! Merges many short words in step. One word's merges form a chain of memory loads and hard
 //! branches; taking one merge from each word in turn lets the loads overlap, and needs no branch.
 
+use std::hint::select_unpredictable;
+
 use fearless_simd::{prelude::*, u32x16};
 
 use crate::model::{Id, Model, NO_RANK, NO_SYMBOL, Request};
@@ -140,18 +142,19 @@ impl Lanes {
                 let later = lane.live & (!1 << place);
                 let right = later.trailing_zeros() as usize;
                 let after = (later & later.wrapping_sub(1)).trailing_zeros() as usize;
-                let before = (lane.live & ((1 << place) - 1))
-                    .checked_ilog2()
-                    .map_or(WIDTH, |at| at as usize);
+                let before = (lane.live & ((1 << place) - 1)).leading_zeros() as usize;
+                let before = (WIDTH - 1).wrapping_sub(before).min(WIDTH);
                 lane.live ^= 1 << (right % WIDTH);
                 (lane.ids[place], lane.pairs[place], lane.pairs[right]) =
                     (result, NO_PAIR, NO_PAIR);
-                // With no neighbour on a side, the answer goes to the spare entry.
+                // With no neighbour on a side, the pair (0, 0), whose bucket is always at hand, is
+                // asked for instead, and the answer goes to the spare entry.
+                let beside = |neighbour: usize| select_unpredictable(neighbour < WIDTH, result, 0);
                 *asked = [
-                    (before, model.pairs.request(lane.ids[before], result)),
+                    (before, model.pairs.request(lane.ids[before], beside(before))),
                     (
-                        if after == WIDTH { WIDTH } else { place },
-                        model.pairs.request(result, lane.ids[after]),
+                        select_unpredictable(after < WIDTH, place, WIDTH),
+                        model.pairs.request(beside(after), lane.ids[after]),
                     ),
                 ];
             }

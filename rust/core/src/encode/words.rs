@@ -5,7 +5,7 @@ use std::hash::BuildHasher;
 use fearless_simd::Simd;
 use foldhash::fast::FixedState;
 
-use super::cache::{Cache, Encoded};
+use super::cache::{Cache, Encoded, Miss};
 use super::heap::merge_with_dropout;
 use super::lanes::{LANES, Lanes, WIDTH};
 use crate::key::{BATCH, Key, Probes};
@@ -23,10 +23,8 @@ pub struct WordEncoder {
     /// For each word of the latest page, and possibly more.
     pub encoded: Vec<Encoded>,
     probes: Box<Probes>,
-    misses: Vec<(usize, Key)>,
     lanes: Lanes,
-    /// The word and the key of each lane.
-    in_lanes: Vec<(usize, Key)>,
+    in_lanes: Vec<Miss>,
     symbols: Vec<Id>,
 }
 
@@ -35,8 +33,8 @@ impl WordEncoder {
         self.cache.tidy();
         self.lanes.clear();
         self.in_lanes.clear();
-        if self.encoded.len() < words.len() {
-            self.encoded.resize(words.len(), Encoded::default());
+        if self.encoded.len() < words.len() + BATCH {
+            self.encoded.resize(words.len() + BATCH, Encoded::default());
         }
     }
 
@@ -57,13 +55,15 @@ impl WordEncoder {
         watch: &Watch,
     ) -> Result<()> {
         self.start(words);
+        let mut room = [0; BATCH];
         for first in (0..words.len()).step_by(BATCH) {
-            self.look_up(simd, words, first);
-            for miss in 0..self.misses.len() {
-                let (index, key) = self.misses[miss];
-                match self.cache.find(key, words.get(index)) {
+            for &number in self.look_up(simd, words, first, &mut room) {
+                let index = first + usize::from(number);
+                let miss =
+                    Miss { key: *self.probes.key(number), slot: *self.probes.slot(number), index };
+                match self.cache.find(miss, words.get(index)) {
                     Some(encoded) => self.encoded[index] = encoded,
-                    None => self.start_merging(model, words, index, key, watch)?,
+                    None => self.start_merging(model, words, miss, watch)?,
                 }
                 if self.in_lanes.len() == LANES {
                     self.finish_merging(simd, model, words);
@@ -85,27 +85,36 @@ impl WordEncoder {
 
     /// Takes what the first slot of each word in a batch holds, and lists those that it is not for.
     #[inline(always)]
-    fn look_up<S: Simd>(&mut self, simd: S, words: &Words, first: usize) {
-        let WordEncoder { cache, probes, encoded, misses, .. } = self;
-        let count = BATCH.min(words.len() - first);
-        let (edges, encoded, hasher) =
-            (&words.edges[first..=first + count], &mut encoded[first..first + count], cache.hasher);
-        let (text, slots) = (words.text.bytes, cache.slots_mut());
-        simd.vectorize(
-            #[inline(always)]
-            || {
-                probes.run(text, edges, slots, hasher, |index, key, slot| {
-                    encoded[index] = slot.encoded;
-                    slot.key == *key
-                })
-            },
+    fn look_up<'a, S: Simd>(
+        &mut self,
+        simd: S,
+        words: &Words,
+        first: usize,
+        room: &'a mut [u16; BATCH],
+    ) -> &'a [u16] {
+        let WordEncoder { cache, probes, encoded, .. } = self;
+        let (count, hasher) = (BATCH.min(words.len() - first), cache.hasher);
+        let encoded: &mut [Encoded; BATCH] =
+            encoded[first..].first_chunk_mut().expect("there is a batch to spare");
+        let batch = (words.text.bytes, &words.edges[first..=first + count]);
+        probes.run(
+            simd,
+            batch,
+            (cache.slots_mut(), hasher),
+            |slot| &slot.key,
+            |index, slot, _| encoded[index] = slot.encoded,
         );
-        probes.list_misses(first, count, misses);
-        for (index, key) in misses.iter_mut().filter(|(_, key)| !key.is_short()) {
-            let word = words.get(*index);
-            *key = Key::hashed(FixedState::default().hash_one(word), word.len());
-            cache.prefetch(*key);
+        let misses = probes.list_misses(count, room);
+        for &number in misses {
+            if !probes.key(number).is_short() {
+                let key = Key::hashed(
+                    FixedState::default().hash_one(words.get(first + usize::from(number))),
+                );
+                *probes.key(number) = key;
+                *probes.slot(number) = cache.request(key);
+            }
         }
+        misses
     }
 
     #[inline(always)]
@@ -113,11 +122,17 @@ impl WordEncoder {
         &mut self,
         model: &Model,
         words: &Words,
-        index: usize,
-        key: Key,
+        miss: Miss,
         watch: &Watch,
     ) -> Result<()> {
-        let word = words.get(index);
+        let word = words.get(miss.index);
+        if !may_be_piece(word)
+            && let Some(token) = whole_token(model, word)
+        {
+            self.encoded[miss.index] =
+                settle(&mut self.cache, model, words, miss, ([token].into_iter(), 1));
+            return Ok(());
+        }
         if word.len() > WIDTH || !self.lanes.push_bytes(model, word) {
             self.symbols.clear();
             model.symbols.spell(model.spec(), word, &mut self.symbols)?;
@@ -129,12 +144,12 @@ impl WordEncoder {
                     watch,
                 )?;
                 let merged = (self.symbols.iter().copied(), self.symbols.len());
-                self.encoded[index] = settle(&mut self.cache, model, words, index, key, merged);
+                self.encoded[miss.index] = settle(&mut self.cache, model, words, miss, merged);
                 return Ok(());
             }
             self.lanes.push_symbols(model, &self.symbols);
         }
-        self.in_lanes.push((index, key));
+        self.in_lanes.push(miss);
         Ok(())
     }
 
@@ -144,9 +159,9 @@ impl WordEncoder {
             #[inline(always)]
             || {
                 self.lanes.merge(simd, model);
-                for (lane, &(index, key)) in self.in_lanes.iter().enumerate() {
-                    self.encoded[index] =
-                        settle(&mut self.cache, model, words, index, key, self.lanes.symbols(lane));
+                for (lane, &miss) in self.in_lanes.iter().enumerate() {
+                    self.encoded[miss.index] =
+                        settle(&mut self.cache, model, words, miss, self.lanes.symbols(lane));
                 }
                 self.lanes.clear();
                 self.in_lanes.clear();
@@ -180,31 +195,37 @@ impl WordEncoder {
     }
 }
 
-/// Takes what merging made of a word, applies `ignore_merges`, and remembers the outcome.
+/// Packs a word's ids, and remembers them.
 #[inline(always)]
 fn settle(
     cache: &mut Cache,
     model: &Model,
     words: &Words,
-    index: usize,
-    key: Key,
-    (merged, count): (impl Iterator<Item = Id>, usize),
+    miss: Miss,
+    (ids, count): (impl Iterator<Item = Id>, usize),
 ) -> Encoded {
-    let word = words.get(index);
-    let unreachable =
-        if model.spec().ignore_merges && count != 1 { model.spec().vocab.find(word) } else { None };
-    let encoded = match unreachable {
-        Some(token) if !words.is_piece(index) => cache.pack([token].into_iter(), 1, key.is_short()),
-        _ => cache.pack(merged, count, key.is_short()),
+    let word = words.get(miss.index);
+    // A token that merging does not reach is taken as a word but not as a piece of one, so the same
+    // bytes have two encodings, and neither is kept.
+    let unreached = if count != 1 && may_be_piece(word) { whole_token(model, word) } else { None };
+    let encoded = match unreached {
+        Some(token) if !words.is_piece(miss.index) => cache.pack([token].into_iter(), 1, true),
+        _ => cache.pack(ids, count, miss.key.is_short()),
     };
-    // The same bytes are that token as a word but not as a piece of one, so neither is kept.
-    let depends_on_place = unreachable.is_some() && starts_or_ends_wide(word);
-    if word.len() <= LONGEST_CACHED && !depends_on_place {
-        cache.insert(key, word, encoded);
+    if word.len() <= LONGEST_CACHED && unreached.is_none() {
+        cache.insert(miss, word, encoded);
     }
     encoded
 }
 
-fn starts_or_ends_wide(word: &[u8]) -> bool {
+/// The token that `ignore_merges` makes of a word.
+#[inline(always)]
+fn whole_token(model: &Model, word: &[u8]) -> Option<Id> {
+    model.spec().ignore_merges.then(|| model.spec().vocab.find(word))?
+}
+
+/// Under `ignore_merges`, seams lie only between three-byte characters.
+#[inline(always)]
+fn may_be_piece(word: &[u8]) -> bool {
     word.len() >= 3 && (word[0] >> 4 == 0xe || word[word.len() - 3] >> 4 == 0xe)
 }

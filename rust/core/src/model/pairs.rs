@@ -1,6 +1,7 @@
 //! From a pair of ids to the rank of its merge, in one cache line.
 
 use std::hash::BuildHasher;
+use std::hint::select_unpredictable;
 
 use super::{ID_LIMIT, Id, Merge};
 use crate::prefetch::prefetch;
@@ -64,9 +65,8 @@ impl Pairs {
     #[inline(always)]
     pub fn request(&self, left: Id, right: Id) -> Request {
         let key = (u64::from(left) << ID_BITS | u64::from(right)) << ID_BITS;
-        let product = u128::from(key) * u128::from(self.multiplier);
-        let hash = (product as u64 ^ (product >> 64) as u64) as u32;
-        let bucket = ((u64::from(hash) * self.buckets.len() as u64) >> 32) as usize;
+        let hash = (key ^ key >> 32).wrapping_mul(self.multiplier) >> 32;
+        let bucket = ((hash * self.buckets.len() as u64) >> 32) as usize;
         prefetch(&self.buckets, bucket);
         Request { key, bucket }
     }
@@ -76,10 +76,10 @@ impl Pairs {
         loop {
             // An entry with this key leaves just its rank; any other leaves a larger number.
             let [a, b, c, d] = self.buckets[bucket].0;
+            let min = |a: u64, b: u64| select_unpredictable(a < b, a, b);
             let least =
-                (a ^ key).min(b ^ key).min((c ^ key).min(d & EMPTY ^ key)).min(NO_RANK.into());
-            // One branch for both: the flag moves to the bit that only `NO_RANK + 1` has.
-            if (d >> 63 << ID_BITS) & (least + 1) == 0 {
+                min(min(a ^ key, b ^ key), min(min(c ^ key, NO_RANK.into()), d & EMPTY ^ key));
+            if d & OVERFLOWED == 0 || least != u64::from(NO_RANK) {
                 return least as u32;
             }
             bucket = (bucket + 1) % self.buckets.len();

@@ -30,8 +30,8 @@ impl Seams {
             for at in 1..token.len() {
                 let around = at.checked_sub(3).and_then(|start| token[start..].first_chunk::<6>());
                 let level = match around {
-                    Some(pair) if pair[0] >> 4 == 0xe && pair[3] >> 4 == 0xe => {
-                        let bit = wide_pair_bit(pair);
+                    Some(&[a, b, c, d, e, f]) if a >> 4 == 0xe && d >> 4 == 0xe => {
+                        let bit = wide_pair_bit(u64::from_le_bytes([a, b, c, d, e, f, 0, 0]));
                         seams.wide_pairs[bit / 64] |= 1 << (bit % 64);
                         JOINED_IN_WIDE_PAIRS
                     }
@@ -63,19 +63,30 @@ impl Seams {
         found: &mut Bounds,
     ) {
         found.blocks.clear();
+        found.blocks.resize(words.blocks.len(), 0);
         let mut wide_before = 0;
-        for (index, (classes, words)) in classes.iter().zip(&words.blocks).enumerate() {
-            let mut seams = 0;
-            for at in ones(classes.wide & (classes.wide << 3 | wide_before >> 61) & !words) {
-                let pair =
-                    text[index * 64 + at - 3..].first_chunk::<6>().expect("two whole characters");
-                let bit = wide_pair_bit(pair);
-                let is_known = self.wide_pairs[bit / 64] >> (bit % 64) & 1 == 1;
-                let is_joined = is_known | (self.byte_pairs[byte_pair(pair[2], pair[3])] == JOINED);
-                seams |= u64::from(!is_joined) << at;
-            }
+        for (index, ((classes, words), seams)) in
+            classes.iter().zip(&words.blocks).zip(&mut found.blocks).enumerate()
+        {
+            let candidates = classes.wide & (classes.wide << 3 | wide_before >> 61) & !words;
             wide_before = classes.wide;
-            found.blocks.push(seams);
+            if candidates != 0 {
+                // From three bytes before the block, which the first block has no use for.
+                let start = (index * 64).saturating_sub(3);
+                let window: &[u8; 64 + 8] =
+                    text[start..].first_chunk().expect("the text is padded");
+                let lead = index * 64 - start;
+                let mut joined = 0;
+                for at in ones(candidates >> (3 - lead)) {
+                    let pair =
+                        u64::from_le_bytes(*window[at % 64..].first_chunk().expect("8 bytes fit"));
+                    let bit = wide_pair_bit(pair);
+                    let is_known = self.wide_pairs[bit / 64] >> (bit % 64) & 1;
+                    let level = self.byte_pairs[usize::from((pair >> 16) as u16)];
+                    joined |= (is_known | u64::from(level / JOINED)) << at;
+                }
+                *seams = candidates & !(joined << (3 - lead));
+            }
         }
         if everywhere {
             let mut carry = 0;
@@ -97,9 +108,8 @@ fn byte_pair(left: u8, right: u8) -> usize {
     usize::from(u16::from_le_bytes([left, right]))
 }
 
+/// Of the two characters in the six lowest bytes.
 #[inline(always)]
-fn wide_pair_bit(pair: &[u8; 6]) -> usize {
-    let [a, b, c, d, e, f] = *pair;
-    let hash = u64::from_le_bytes([a, b, c, d, e, f, 0, 0]).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-    (hash >> (64 - WIDE_PAIR_BITS)) as usize
+fn wide_pair_bit(pair: u64) -> usize {
+    (pair.wrapping_mul(0x9e37_79b9_7f4b << 16) >> (64 - WIDE_PAIR_BITS)) as usize
 }

@@ -20,12 +20,20 @@ use Category::*;
 static ROWS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/category_rows"));
 static ROW_NUMBERS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/category_row_numbers"));
 
+/// The number of the category of code point `row * 64 + column`, plus [`HAN_OR_KANA`].
+#[inline(always)]
+pub fn look_up(row: usize, column: u8) -> u8 {
+    let number = u16::from_le_bytes(ROW_NUMBERS.as_chunks().0[row]);
+    ROWS.as_chunks::<64>().0[usize::from(number)][usize::from(column % 64)]
+}
+
+fn entry(c: char) -> u8 {
+    look_up(c as usize / 64, c as u8)
+}
+
 impl Category {
-    #[inline(always)]
-    pub fn of(code_point: u32) -> Category {
-        let row = u16::from_le_bytes(ROW_NUMBERS.as_chunks().0[code_point as usize / 64]);
-        let number = ROWS[usize::from(row) * 64 + code_point as usize % 64];
-        [Rest, Upper, Lower, Caseless, Mark, Number, Whitespace, Symbol][usize::from(number & 7)]
+    pub fn of(c: char) -> Category {
+        [Rest, Upper, Lower, Caseless, Mark, Number, Whitespace, Symbol][usize::from(entry(c) & 7)]
     }
 
     pub fn is_letter(self) -> bool {
@@ -33,8 +41,9 @@ impl Category {
     }
 }
 
-/// The ranges that DeepSeek splits off.
-#[inline(always)]
-pub fn is_han_or_kana(code_point: u32) -> bool {
-    matches!(code_point, 0x3040..=0x30ff | 0x4e00..=0x9fa5)
+/// Marks the ranges that DeepSeek splits off.
+pub const HAN_OR_KANA: u8 = 0x80;
+
+pub fn is_han_or_kana(c: char) -> bool {
+    entry(c) & HAN_OR_KANA != 0
 }

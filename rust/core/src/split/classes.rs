@@ -3,7 +3,7 @@
 use fearless_simd::{mask8x64, prelude::*, u8x64};
 
 use super::bounds::ones;
-use super::category::{Category, is_han_or_kana};
+use super::category::{Category, HAN_OR_KANA, look_up};
 
 /// Bit `i` is about byte `i` of a block. Every byte of a character has that character's class.
 #[derive(Clone, Copy, Default)]
@@ -59,6 +59,11 @@ impl<S: Simd> Block<S> {
     #[inline(always)]
     fn is(self, byte: u8) -> mask8x64<S> {
         self.0.simd_eq(byte)
+    }
+
+    #[inline(always)]
+    fn have(self, category: Category) -> u64 {
+        self.is(category as u8).to_bitmask()
     }
 
     /// A signed comparison, which x86 has, once `low` is moved to the least signed value.
@@ -119,37 +124,37 @@ fn add_non_ascii<S: Simd>(
     let caseless = han | first.within(0xeb, 0xec);
     let lower =
         first.is(0xd0) & second.within(0xb0, 0xbf) | first.is(0xd1) & second.within(0x80, 0x9f);
-    let mut by_category = [0; 8];
-    by_category[Category::Caseless as usize] = caseless.to_bitmask();
-    by_category[Category::Lower as usize] = lower.to_bitmask();
-    let mut han_or_kana = han.to_bitmask();
-    for at in ones((first.within(0xc0, 0xff) & !(caseless | lower)).to_bitmask()) {
-        let code_point =
-            decode(u32::from_be_bytes(*window[at % 64..].first_chunk().expect("4 bytes fit")));
-        by_category[Category::of(code_point) as usize] |= 1 << at;
-        han_or_kana |= u64::from(is_han_or_kana(code_point)) << at;
+    let rest = (first.within(0xc0, 0xff) & !(caseless | lower)).to_bitmask();
+    let (wide, widest) = (classes.wide, first.within(0xf0, 0xff).to_bitmask());
+    let mut entries = [0; 64];
+    let bits = |at: usize, mask: u8| usize::from(window[at] & mask);
+    for at in ones(rest & !wide & !widest).map(|at| at % 64) {
+        entries[at] = look_up(bits(at, 0x1f), window[at + 1]);
     }
+    for at in ones(rest & wide).map(|at| at % 64) {
+        entries[at] = look_up(bits(at, 0xf) << 6 | bits(at + 1, 0x3f), window[at + 2]);
+    }
+    for at in ones(widest).map(|at| at % 64) {
+        let row = bits(at, 0x7) << 12 | bits(at + 1, 0x3f) << 6 | bits(at + 2, 0x3f);
+        entries[at] = look_up(row, window[at + 3]);
+    }
+    let simd = first.0.simd;
+    let entries = Block(u8x64::from_slice(simd, &entries));
+    let known = caseless.select(u8x64::splat(simd, Category::Caseless as u8), entries.0 & 7);
+    let categories = Block(lower.select(u8x64::splat(simd, Category::Lower as u8), known));
 
+    // Each character's class goes from its first byte to the others.
     let spread = |firsts: u64, before: u64| {
         let seconds = (firsts << 1 | before >> 63) & trail;
         firsts | trail & !trail.wrapping_add(seconds)
     };
-    let found = |category: Category| by_category[category as usize];
-    classes.upper |= spread(found(Category::Upper), before.upper);
-    classes.lower |= spread(found(Category::Lower), before.lower);
-    classes.caseless = spread(found(Category::Caseless), before.caseless);
-    classes.mark = spread(found(Category::Mark), before.mark);
-    classes.number |= spread(found(Category::Number), before.number);
-    classes.whitespace |= spread(found(Category::Whitespace), before.whitespace);
-    classes.symbol |= spread(found(Category::Symbol), before.symbol);
-    classes.han_or_kana = spread(han_or_kana, before.han_or_kana);
-}
-
-/// The code point of the multi-byte character in the highest bytes of `bytes`, without a branch.
-#[inline(always)]
-fn decode(bytes: u32) -> u32 {
-    let length = bytes.leading_ones();
-    let first = bytes >> 24 & (0x7f >> length);
-    let all = first << 18 | bytes >> 4 & 0x3f000 | bytes >> 2 & 0xfc0 | bytes & 0x3f;
-    all >> (24 - 6 * length)
+    classes.upper |= spread(categories.have(Category::Upper), before.upper);
+    classes.lower |= spread(categories.have(Category::Lower), before.lower);
+    classes.caseless = spread(categories.have(Category::Caseless), before.caseless);
+    classes.mark = spread(categories.have(Category::Mark), before.mark);
+    classes.number |= spread(categories.have(Category::Number), before.number);
+    classes.whitespace |= spread(categories.have(Category::Whitespace), before.whitespace);
+    classes.symbol |= spread(categories.have(Category::Symbol), before.symbol);
+    classes.han_or_kana =
+        spread((entries.within(HAN_OR_KANA, 0xff) | han).to_bitmask(), before.han_or_kana);
 }

@@ -1,5 +1,7 @@
 //! Each published pattern (see [`Grammar::pattern`]) as bit logic that gives a block's word starts.
 
+use fearless_simd::{Level, dispatch};
+
 use super::classes::Classes;
 use super::scan::{self, ContractionRule, Scan};
 use super::{Bounds, Grammar};
@@ -7,13 +9,8 @@ use super::{Bounds, Grammar};
 pub fn apply(grammar: Grammar, text: &[u8], classes: &[Classes], bounds: &mut Bounds) {
     macro_rules! run {
         (|$scan:ident| $starts:expr) => {
-            scan::run(
-                text,
-                classes,
-                bounds,
-                #[inline(always)]
-                |$scan| $starts,
-            )
+            // No vectors here, but the processors that have them have shorter bit logic too.
+ dispatch!(Level::new(), _ => scan::run(text, classes, bounds, #[inline(always)] |$scan| $starts))
         };
     }
     match grammar {

@@ -73,7 +73,7 @@ fn refine_by_regex(
 /// Whether `splits` always end a word between `left` and `right`, and give each side the same
 /// words if the text is cut there. `left` is not whitespace.
 pub fn always_cut(splits: &[Split], left: char, right: char) -> bool {
-    let (before, after) = (Category::of(left.into()), Category::of(right.into()));
+    let (before, after) = (Category::of(left), Category::of(right));
     let ends_letters = before.is_letter()
         && (after == Category::Whitespace || after == Category::Symbol && right != '\'');
     for split in splits {
@@ -88,7 +88,7 @@ pub fn always_cut(splits: &[Split], left: char, right: char) -> bool {
             Grammar::Whitespace => return after == Category::Whitespace,
             Grammar::BeforeEachSpace | Grammar::BeforeSpaceRuns => return right == ' ',
             // A cut outside their runs changes nothing for these, so a later split may decide.
-            Grammar::HanAndKana if !is_han_or_kana(right.into()) => {}
+            Grammar::HanAndKana if !is_han_or_kana(right) => {}
             Grammar::DigitTriples | Grammar::SingleDigits | Grammar::DigitRuns
                 if after != Category::Number => {}
             _ => return false,

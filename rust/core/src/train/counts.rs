@@ -126,5 +126,5 @@ impl WordCounts {
 }
 
 fn count_page(table: &mut WordTable, words: &Words, first: u64, probes: &mut Probes) {
-    dispatch!(Level::new(), _ => table.add_page(words, first, probes));
+    dispatch!(Level::new(), simd => table.add_page(simd, words, first, probes));
 }

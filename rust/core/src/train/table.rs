@@ -3,6 +3,7 @@
 use std::hash::BuildHasher;
 
 use bytemuck::{Pod, Zeroable};
+use fearless_simd::Simd;
 use foldhash::quality::RandomState;
 use hashbrown::HashTable;
 
@@ -120,22 +121,19 @@ impl WordTable {
 
     /// Counts the words of a page, the first of which is word number `first` of the corpus.
     #[inline(always)]
-    pub fn add_page(&mut self, words: &Words, first: u64, probes: &mut Probes) {
-        let mut misses = Vec::new();
+    pub fn add_page<S: Simd>(&mut self, simd: S, words: &Words, first: u64, probes: &mut Probes) {
+        let mut room = [0; BATCH];
         for start in (0..words.len()).step_by(BATCH) {
             let count = BATCH.min(words.len() - start);
             self.reserve(count);
-            let edges = &words.edges[start..=start + count];
-            probes.run(words.text.bytes, edges, &mut self.slots, self.hasher, |_, key, slot| {
-                let is_hit = slot.key == *key;
-                slot.tally.count += u64::from(is_hit);
-                is_hit
-            });
-            probes.list_misses(start, count, &mut misses);
-            for &(index, key) in &misses {
+            let batch = (words.text.bytes, &words.edges[start..=start + count]);
+            let count_hit = |_, slot: &mut Slot, is_hit| slot.tally.count += u64::from(is_hit);
+            probes.run(simd, batch, (&mut self.slots, self.hasher), |slot| &slot.key, count_hit);
+            for &number in probes.list_misses(count, &mut room) {
+                let (index, key) = (start + usize::from(number), *probes.key(number));
                 let tally = Tally { count: 1, first: first + index as u64 };
                 if key.is_short() {
-                    self.add_short(key, self.hasher.slot(key), tally);
+                    self.add_short(key, *probes.slot(number) as usize, tally);
                 } else {
                     self.add_long(words.get(index), tally);
                 }
