@@ -1,3 +1,4 @@
+import json
 import pickle
 import random
 
@@ -6,6 +7,7 @@ import pytest
 from generated_text import generated_texts
 from samples import KINDS, SPLITS, reference_of, sample, train_on, trained, unmerged
 
+import pairloom
 from benchmarks import inputs
 
 
@@ -174,3 +176,21 @@ def test_a_batch_is_a_sequence_of_rows():
     assert unmerged().encode_batch([]).tolist() == []
     with pytest.raises(IndexError):
         batch[3]
+
+
+@pytest.mark.parametrize("unknown", [None, "<unk>"])
+def test_ignore_merges_takes_a_token_that_the_alphabet_cannot_spell(unknown, tmp_path):
+    model = {"vocab": {"<unk>": 0, " ": 1, "字字": 2}, "merges": [], "ignore_merges": True}
+    model |= {"type": "BPE", "unk_token": unknown, "fuse_unk": True}
+    (tmp_path / "t.json").write_text(json.dumps({"model": model, "decoder": {"type": "Fuse"}}))
+    assert pairloom.load(tmp_path / "t.json").encode("字字") == [2]
+
+
+def test_ignore_merges_takes_a_whole_word_but_not_a_piece_of_one(tmp_path):
+    plain = train_on(["ab"], 257)
+    file = json.loads(pairloom._core.to_json(plain._model))
+    file["model"]["vocab"]["åŃĹ"], file["model"]["ignore_merges"] = 257, True
+    (tmp_path / "t.json").write_text(json.dumps(file))
+    tokenizer = pairloom.load(tmp_path / "t.json")
+    expected = [[257], plain.encode("字典"), [257], plain.encode("典字")]
+    assert tokenizer.encode_batch(["字", "字典", "字", "典字"] * 2).tolist() == expected * 2

@@ -3,6 +3,21 @@
 use crate::model::{Id, Model};
 use crate::{Error, Result};
 
+/// A token's bytes, with their number in the last place. That is zero for a gap, and for a token
+/// that is too long or special.
+type Spelled = [u8; 16];
+
+fn spell_all(model: &Model) -> Vec<Spelled> {
+    let mut table: Vec<Spelled> = bytemuck::zeroed_vec(model.spec().vocab.len());
+    for (id, bytes, _) in model.spec().vocab.iter() {
+        if bytes.len() < 16 && !model.is_special(id) {
+            table[id as usize][..bytes.len()].copy_from_slice(bytes);
+            table[id as usize][15] = bytes.len() as u8;
+        }
+    }
+    table
+}
+
 /// Appends the bytes of `ids` to `text`. `position` is that of the first id, for messages.
 fn append(
     model: &Model,
@@ -11,22 +26,29 @@ fn append(
     skip_special: bool,
     text: &mut Vec<u8>,
 ) -> Result<()> {
-    let vocab = &model.spec().vocab;
-    for (offset, &id) in ids.iter().enumerate() {
-        let Some((bytes, length)) = vocab.get_with_rest(id) else {
-            return Err(Error::UnknownId { id: id.to_string(), position: position + offset });
-        };
-        if skip_special && model.is_special(id) {
-            continue;
+    const RUN: usize = 64;
+    let table = model.spelled.get_or_init(|| spell_all(model));
+    let (mut buffer, mut done) = ([0; RUN * 16 + 16], 0);
+    while done < ids.len() {
+        let (run, mut length) = (&ids[done..ids.len().min(done + RUN)], 0);
+        let start = done;
+        for &id in run {
+            let Some(spelled) = table.get(id as usize).filter(|spelled| spelled[15] != 0) else {
+                break;
+            };
+            // A copy of fixed size is one instruction, and the next token overwrites the excess.
+            buffer[length % (RUN * 16)..][..16].copy_from_slice(spelled);
+            length += usize::from(spelled[15]);
+            done += 1;
         }
-        // A copy of fixed size is one instruction; what it takes too much is cut off again.
-        match bytes.first_chunk::<16>() {
-            Some(chunk) if length <= chunk.len() => {
-                let end = text.len() + length;
-                text.extend_from_slice(chunk);
-                text.truncate(end);
+        text.extend_from_slice(&buffer[..length]);
+        if let Some(&id) = run.get(done - start) {
+            let unknown = || Error::UnknownId { id: id.to_string(), position: position + done };
+            let bytes = model.spec().vocab.get(id).ok_or_else(unknown)?;
+            if !(skip_special && model.is_special(id)) {
+                text.extend_from_slice(bytes);
             }
-            _ => text.extend_from_slice(&bytes[..length]),
+            done += 1;
         }
     }
     Ok(())

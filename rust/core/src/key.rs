@@ -1,9 +1,12 @@
 //! A short word as 16 bytes: the key of both the encoder's cache and the word counts, and the loop
 //! that takes a batch of words through either table.
 
+use std::ops::Range;
+
 use bytemuck::{Pod, Zeroable};
 use fearless_simd::{i8x16, prelude::*, u8x16, u32x4, u32x8};
 
+use crate::pipeline::Words;
 use crate::prefetch::prefetch;
 use crate::split::ones;
 
@@ -84,6 +87,12 @@ impl Hasher {
     }
 }
 
+/// The batches of a page.
+pub fn batches(words: &Words) -> impl Iterator<Item = Range<usize>> {
+    let count = words.len();
+    (0..count).step_by(BATCH).map(move |start| start..count.min(start + BATCH))
+}
+
 /// The words of a batch on their way through a table. Each step is a short loop of its own, which
 /// takes fewer instructions than one long one.
 pub struct Probes {
@@ -91,8 +100,17 @@ pub struct Probes {
     lengths: [u32; BATCH],
     keys: [Key; BATCH],
     slots: [u32; BATCH + AHEAD],
-    /// One bit a word.
-    missed: [u64; BATCH / 64],
+    misses: [Miss; BATCH],
+    miss_count: usize,
+}
+
+/// A word that was not in its first slot. For a long word, the key and the slot mean nothing yet.
+#[derive(Clone, Copy, Default)]
+pub struct Miss {
+    pub key: Key,
+    pub slot: u32,
+    /// Its number on the page.
+    pub index: usize,
 }
 
 impl Default for Probes {
@@ -101,7 +119,8 @@ impl Default for Probes {
             lengths: [0; BATCH],
             keys: [Key::default(); BATCH],
             slots: [0; BATCH + AHEAD],
-            missed: [0; BATCH / 64],
+            misses: [Miss::default(); BATCH],
+            miss_count: 0,
         }
     }
 }
@@ -129,24 +148,30 @@ impl Probes {
         }
     }
 
-    /// Calls `visit` with the number and the first slot of each word between `edges`, and whether
+    /// Calls `visit` with the number in `batch` and the first slot of each of its words, and whether
     /// the slot, whose key `key_of` gives, is that word's.
     #[inline(always)]
     pub fn run<S: Simd, T>(
         &mut self,
         simd: S,
-        (text, edges): (&[u8], &[u32]),
+        (words, batch): (&Words, Range<usize>),
         (table, hasher): (&mut [T], Hasher),
         key_of: impl Fn(&T) -> &Key,
         mut visit: impl FnMut(usize, &mut T, bool),
     ) {
-        let count = (edges.len() - 1).min(BATCH);
-        self.prepare(simd, text, edges, hasher);
+        let count = batch.len().min(BATCH);
+        self.prepare(
+            simd,
+            words.text.bytes,
+            &words.edges[batch.start..=batch.start + count],
+            hasher,
+        );
         self.slots[count..count + AHEAD].fill(0);
         for &slot in &self.slots[..count.min(AHEAD)] {
             prefetch(table, slot as usize);
         }
-        for (first, missed) in (0..count).step_by(64).zip(&mut self.missed) {
+        let mut miss_count = 0;
+        for first in (0..count).step_by(64) {
             let (end, mut bits) = (count.min(first + 64), 0u64);
             for index in first..end {
                 prefetch(table, self.slots[index + AHEAD] as usize);
@@ -155,30 +180,21 @@ impl Probes {
                 visit(index, slot, is_hit);
                 bits = 2 * bits + u64::from(!is_hit);
             }
-            *missed = bits.reverse_bits() >> (first + 64 - end);
-        }
-    }
-
-    /// The numbers of the words that were no hit, among the `count` of the latest run.
-    #[inline(always)]
-    pub fn list_misses<'a>(&self, count: usize, room: &'a mut [u16; BATCH]) -> &'a [u16] {
-        let mut used = 0;
-        for (first, &bits) in (0..count).step_by(64).zip(&self.missed) {
-            for at in ones(bits) {
-                room[used % BATCH] = (first + at) as u16;
-                used += 1;
+            for index in ones(bits.reverse_bits()).map(|at| (at + end - 64) % BATCH) {
+                self.misses[miss_count % BATCH] = Miss {
+                    key: self.keys[index],
+                    slot: self.slots[index],
+                    index: batch.start + index,
+                };
+                miss_count += 1;
             }
         }
-        &room[..used]
+        self.miss_count = miss_count;
     }
 
+    /// The words of the latest run that were no hit.
     #[inline(always)]
-    pub fn key(&mut self, number: u16) -> &mut Key {
-        &mut self.keys[usize::from(number) % BATCH]
-    }
-
-    #[inline(always)]
-    pub fn slot(&mut self, number: u16) -> &mut u32 {
-        &mut self.slots[usize::from(number) % BATCH]
+    pub fn misses(&mut self) -> &mut [Miss] {
+        &mut self.misses[..self.miss_count]
     }
 }

@@ -26,7 +26,7 @@ impl<'a> Texts<'a> {
             rest: texts,
             taken: 0,
             cutter: None,
-            block_size: (total / 256).clamp(2 << 10, 128 << 10),
+            block_size: (total / 256).clamp((total / 5).clamp(1 << 10, 12 << 10), 128 << 10),
         }
     }
 

@@ -3,7 +3,7 @@
 use bytemuck::{Pod, Zeroable};
 use fearless_simd::{prelude::*, u32x4};
 
-use crate::key::{Hasher, Key};
+use crate::key::{Hasher, Key, Miss};
 use crate::model::Id;
 use crate::parallel::thread_count;
 use crate::prefetch::prefetch;
@@ -55,15 +55,6 @@ pub struct Slot {
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C, align(64))]
 struct Line([Slot; 2]);
-
-/// A word that was not in its first slot.
-#[derive(Clone, Copy)]
-pub struct Miss {
-    pub key: Key,
-    pub slot: u32,
-    /// Its number on the page.
-    pub index: usize,
-}
 
 pub struct Cache {
     lines: Vec<Line>,

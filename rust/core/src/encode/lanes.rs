@@ -12,7 +12,7 @@ use crate::split::ones;
 /// The most symbols that a lane holds.
 pub const WIDTH: usize = 64;
 /// How many words are in step at most.
-pub const LANES: usize = 64;
+pub const LANES: usize = 128;
 
 const NO_PAIR: u32 = u32::MAX;
 
@@ -40,6 +40,9 @@ struct Step {
 pub struct Lanes {
     lanes: Box<[Lane; LANES]>,
     count: usize,
+    steps: [Step; LANES],
+    /// For each step, the two new pairs: where each one's rank goes, and the request for it.
+    asked: [[(usize, Request); 2]; LANES],
     /// The rank of each pair of single-byte symbols, filled in as they are met.
     byte_pairs: Box<[u32; 1 << 16]>,
 }
@@ -48,7 +51,13 @@ impl Default for Lanes {
     fn default() -> Self {
         let lane = Lane { pairs: [NO_PAIR; WIDTH + 16], ids: [0; WIDTH + 1], live: 0, sixteens: 0 };
         let lanes = vec![lane; LANES].try_into().ok().expect("the length is LANES");
-        Lanes { lanes, count: 0, byte_pairs: bytemuck::zeroed_box() }
+        Lanes {
+            lanes,
+            count: 0,
+            steps: [Step::default(); LANES],
+            asked: [[(0, Request::default()); 2]; LANES],
+            byte_pairs: bytemuck::zeroed_box(),
+        }
     }
 }
 
@@ -121,24 +130,24 @@ impl Lanes {
     /// Merges every word to its end.
     #[inline(always)]
     pub fn merge<S: Simd>(&mut self, simd: S, model: &Model) {
-        let mut steps: [Step; LANES] =
-            std::array::from_fn(|lane| Step { lane: lane as u32, least: 0 });
-        let mut asked = [[(0, Request::default()); 2]; LANES];
+        let Lanes { lanes, steps, asked, .. } = self;
         let mut active = self.count;
+        (0..).zip(&mut steps[..active]).for_each(|(lane, step)| step.lane = lane);
+        let (pairs, results) = (model.pairs.borrow(), model.results.as_slice());
         while active > 0 {
             let mut kept = 0;
             for index in 0..active {
                 let lane = steps[index % LANES].lane;
-                let least = self.lanes[lane as usize % LANES].least(simd);
-                prefetch(&model.results, least as usize / WIDTH);
+                let least = lanes[lane as usize % LANES].least(simd);
+                prefetch(results, least as usize / WIDTH);
                 steps[kept % LANES] = Step { lane, least };
                 kept += usize::from(least < entry(NO_RANK, 0));
             }
             active = kept;
-            for (step, asked) in steps[..active].iter().zip(&mut asked) {
-                let lane = &mut self.lanes[step.lane as usize % LANES];
+            for (step, asked) in steps[..active].iter().zip(asked.iter_mut()) {
+                let lane = &mut lanes[step.lane as usize % LANES];
                 let (result, place) =
-                    (model.results[step.least as usize / WIDTH], step.least as usize % WIDTH);
+                    (results[step.least as usize / WIDTH], step.least as usize % WIDTH);
                 let later = lane.live & (!1 << place);
                 let right = later.trailing_zeros() as usize;
                 let after = (later & later.wrapping_sub(1)).trailing_zeros() as usize;
@@ -151,17 +160,17 @@ impl Lanes {
                 // asked for instead, and the answer goes to the spare entry.
                 let beside = |neighbour: usize| select_unpredictable(neighbour < WIDTH, result, 0);
                 *asked = [
-                    (before, model.pairs.request(lane.ids[before], beside(before))),
+                    (before, pairs.request(lane.ids[before], beside(before))),
                     (
                         select_unpredictable(after < WIDTH, place, WIDTH),
-                        model.pairs.request(beside(after), lane.ids[after]),
+                        pairs.request(beside(after), lane.ids[after]),
                     ),
                 ];
             }
-            for (step, asked) in steps[..active].iter().zip(&asked) {
-                let lane = &mut self.lanes[step.lane as usize % LANES];
+            for (step, asked) in steps[..active].iter().zip(asked.iter()) {
+                let lane = &mut lanes[step.lane as usize % LANES];
                 for &(place, request) in asked {
-                    lane.pairs[place] = entry(model.pairs.answer(request), place);
+                    lane.pairs[place] = entry(pairs.answer(request), place);
                 }
             }
         }

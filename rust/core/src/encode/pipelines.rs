@@ -68,8 +68,6 @@ fn can_cut_at_seams(model: &Model) -> bool {
         })
     };
     (is_split || !spec.ignore_merges)
-        && (model.symbols.spell_everything()
-            || unknown_stands_alone
-            || is_split && spells_wide_chars)
+        && (model.symbols.spell_everything || unknown_stands_alone || is_split && spells_wide_chars)
         && (spec.alphabet == Alphabet::Bytes || has_ordinary_merges())
 }

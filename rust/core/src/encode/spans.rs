@@ -31,7 +31,7 @@ impl Encoder {
 
 fn add_page(model: &Model, words: &Words, encoder: &WordEncoder, spans: &mut Vec<Span>) {
     let spec = model.spec();
-    let may_be_unknown = spec.unknown != Unknown::Error && !model.symbols.spell_everything();
+    let may_be_unknown = spec.unknown != Unknown::Error && !model.symbols.spell_everything;
     let mut marks = words.marks_by_word().peekable();
     for index in 0..=words.len() {
         while let Some((_, mark)) = marks.next_if(|&(before, _)| before == index) {

@@ -1,20 +1,31 @@
 //! Encodes the words of a page: from the cache where it can, and by merging where it must.
 
 use std::hash::BuildHasher;
+use std::ops::Range;
 
 use fearless_simd::Simd;
 use foldhash::fast::FixedState;
 
-use super::cache::{Cache, Encoded, Miss};
+use super::cache::{Cache, Encoded};
 use super::heap::merge_with_dropout;
 use super::lanes::{LANES, Lanes, WIDTH};
-use crate::key::{BATCH, Key, Probes};
+use crate::key::{BATCH, Key, Miss, Probes, batches};
 use crate::model::{Id, Model};
 use crate::pipeline::Words;
 use crate::{Result, Watch};
 
 /// Longer words seldom come again.
 const LONGEST_CACHED: usize = 256;
+
+const RECENT_SLOTS: usize = 1024;
+
+struct RecentSlots(Box<[u8; RECENT_SLOTS]>);
+
+impl Default for RecentSlots {
+    fn default() -> Self {
+        RecentSlots(bytemuck::zeroed_box())
+    }
+}
 
 /// One thread's cache and scratch space.
 #[derive(Default)]
@@ -25,6 +36,10 @@ pub struct WordEncoder {
     probes: Box<Probes>,
     lanes: Lanes,
     in_lanes: Vec<Miss>,
+    /// Finds a word that is in a lane already; what it names is checked, so it is never cleared.
+    lane_of_slot: RecentSlots,
+    /// Such words, each with its first occurrence.
+    repeats: Vec<(usize, usize)>,
     symbols: Vec<Id>,
 }
 
@@ -33,6 +48,7 @@ impl WordEncoder {
         self.cache.tidy();
         self.lanes.clear();
         self.in_lanes.clear();
+        self.repeats.clear();
         if self.encoded.len() < words.len() + BATCH {
             self.encoded.resize(words.len() + BATCH, Encoded::default());
         }
@@ -55,25 +71,18 @@ impl WordEncoder {
         watch: &Watch,
     ) -> Result<()> {
         self.start(words);
-        let mut room = [0; BATCH];
-        for first in (0..words.len()).step_by(BATCH) {
-            for &number in self.look_up(simd, words, first, &mut room) {
-                let index = first + usize::from(number);
-                let miss =
-                    Miss { key: *self.probes.key(number), slot: *self.probes.slot(number), index };
-                match self.cache.find(miss, words.get(index)) {
-                    Some(encoded) => self.encoded[index] = encoded,
+        for (number, batch) in batches(words).enumerate() {
+            for at in 0..self.look_up(simd, words, batch) {
+                let miss = self.probes.misses()[at];
+                match self.cache.find(miss, words.get(miss.index)) {
+                    Some(encoded) => self.encoded[miss.index] = encoded,
                     None => self.start_merging(model, words, miss, watch)?,
                 }
                 if self.in_lanes.len() == LANES {
                     self.finish_merging(simd, model, words);
                 }
             }
-            // A few words wait for more to join them, but not so long that they come again.
-            if self.in_lanes.len() >= LANES / 4 {
-                self.finish_merging(simd, model, words);
-            }
-            if first / BATCH % 256 == 255 {
+            if number % 256 == 255 {
                 watch.check()?;
             }
         }
@@ -83,38 +92,25 @@ impl WordEncoder {
         Ok(())
     }
 
-    /// Takes what the first slot of each word in a batch holds, and lists those that it is not for.
+    /// Takes what the first slot of each word in a batch holds, and counts those that it is not for.
     #[inline(always)]
-    fn look_up<'a, S: Simd>(
-        &mut self,
-        simd: S,
-        words: &Words,
-        first: usize,
-        room: &'a mut [u16; BATCH],
-    ) -> &'a [u16] {
+    fn look_up<S: Simd>(&mut self, simd: S, words: &Words, batch: Range<usize>) -> usize {
         let WordEncoder { cache, probes, encoded, .. } = self;
-        let (count, hasher) = (BATCH.min(words.len() - first), cache.hasher);
         let encoded: &mut [Encoded; BATCH] =
-            encoded[first..].first_chunk_mut().expect("there is a batch to spare");
-        let batch = (words.text.bytes, &words.edges[first..=first + count]);
+            encoded[batch.start..].first_chunk_mut().expect("there is a batch to spare");
+        let hasher = cache.hasher;
         probes.run(
             simd,
-            batch,
+            (words, batch),
             (cache.slots_mut(), hasher),
             |slot| &slot.key,
             |index, slot, _| encoded[index] = slot.encoded,
         );
-        let misses = probes.list_misses(count, room);
-        for &number in misses {
-            if !probes.key(number).is_short() {
-                let key = Key::hashed(
-                    FixedState::default().hash_one(words.get(first + usize::from(number))),
-                );
-                *probes.key(number) = key;
-                *probes.slot(number) = cache.request(key);
-            }
+        for miss in probes.misses().iter_mut().filter(|miss| !miss.key.is_short()) {
+            miss.key = Key::hashed(FixedState::default().hash_one(words.get(miss.index)));
+            miss.slot = cache.request(miss.key);
         }
-        misses
+        probes.misses().len()
     }
 
     #[inline(always)]
@@ -126,16 +122,25 @@ impl WordEncoder {
         watch: &Watch,
     ) -> Result<()> {
         let word = words.get(miss.index);
-        if !may_be_piece(word)
-            && let Some(token) = whole_token(model, word)
+        let latest = &mut self.lane_of_slot.0[miss.slot as usize % RECENT_SLOTS];
+        if let Some(earlier) = self.in_lanes.get(usize::from(*latest))
+            && earlier.key == miss.key
+            && (miss.key.is_short() || words.get(earlier.index) == word)
+            && (!may_depend_on_place(model, word)
+                || words.is_piece(earlier.index) == words.is_piece(miss.index))
         {
-            self.encoded[miss.index] =
-                settle(&mut self.cache, model, words, miss, ([token].into_iter(), 1));
+            self.repeats.push((miss.index, earlier.index));
             return Ok(());
         }
+        *latest = self.in_lanes.len() as u8;
         if word.len() > WIDTH || !self.lanes.push_bytes(model, word) {
             self.symbols.clear();
-            model.symbols.spell(model.spec(), word, &mut self.symbols)?;
+            let is_token = || !words.is_piece(miss.index) && whole_token(model, word).is_some();
+            if let Err(error) = model.symbols.spell(model.spec(), word, &mut self.symbols)
+                && !is_token()
+            {
+                return Err(error);
+            }
             if self.symbols.len() > WIDTH {
                 merge_with_dropout(
                     &mut self.symbols,
@@ -162,6 +167,9 @@ impl WordEncoder {
                 for (lane, &miss) in self.in_lanes.iter().enumerate() {
                     self.encoded[miss.index] =
                         settle(&mut self.cache, model, words, miss, self.lanes.symbols(lane));
+                }
+                for (index, earlier) in self.repeats.drain(..) {
+                    self.encoded[index] = self.encoded[earlier];
                 }
                 self.lanes.clear();
                 self.in_lanes.clear();
@@ -195,7 +203,7 @@ impl WordEncoder {
     }
 }
 
-/// Packs a word's ids, and remembers them.
+/// Takes what merging made of a word, applies `ignore_merges`, and remembers the outcome.
 #[inline(always)]
 fn settle(
     cache: &mut Cache,
@@ -205,27 +213,30 @@ fn settle(
     (ids, count): (impl Iterator<Item = Id>, usize),
 ) -> Encoded {
     let word = words.get(miss.index);
-    // A token that merging does not reach is taken as a word but not as a piece of one, so the same
-    // bytes have two encodings, and neither is kept.
-    let unreached = if count != 1 && may_be_piece(word) { whole_token(model, word) } else { None };
+    let is_that_token = count == 1 && model.symbols.spell_everything;
+    let unreached = if is_that_token { None } else { whole_token(model, word) };
     let encoded = match unreached {
-        Some(token) if !words.is_piece(miss.index) => cache.pack([token].into_iter(), 1, true),
+        Some(token) if !words.is_piece(miss.index) => {
+            cache.pack([token].into_iter(), 1, miss.key.is_short())
+        }
         _ => cache.pack(ids, count, miss.key.is_short()),
     };
-    if word.len() <= LONGEST_CACHED && unreached.is_none() {
+    if word.len() <= LONGEST_CACHED && !(unreached.is_some() && may_depend_on_place(model, word)) {
         cache.insert(miss, word, encoded);
     }
     encoded
 }
 
-/// The token that `ignore_merges` makes of a word.
 #[inline(always)]
 fn whole_token(model: &Model, word: &[u8]) -> Option<Id> {
     model.spec().ignore_merges.then(|| model.spec().vocab.find(word))?
 }
 
-/// Under `ignore_merges`, seams lie only between three-byte characters.
+/// `ignore_merges` takes a token that merging does not reach if it is a word, but not if it is a
+/// piece of one. Such a model has seams only between three-byte characters.
 #[inline(always)]
-fn may_be_piece(word: &[u8]) -> bool {
-    word.len() >= 3 && (word[0] >> 4 == 0xe || word[word.len() - 3] >> 4 == 0xe)
+fn may_depend_on_place(model: &Model, word: &[u8]) -> bool {
+    model.spec().ignore_merges
+        && word.len() >= 3
+        && (word[0] >> 4 == 0xe || word[word.len() - 3] >> 4 == 0xe)
 }

@@ -7,6 +7,7 @@ mod symbols;
 mod vocab;
 
 use std::collections::{HashMap, HashSet};
+use std::sync::OnceLock;
 
 pub(crate) use pairs::{NO_RANK, Pairs, Request};
 pub use spec::{Alphabet, Merge, PairItem, Spec, Template, Unknown};
@@ -22,6 +23,8 @@ pub struct Model {
     pub(crate) pairs: Pairs,
     /// The result of each merge, apart from the rest of it so that more of them fit in the caches.
     pub(crate) results: Vec<Id>,
+    /// The table for decoding, made when first needed.
+    pub(crate) spelled: OnceLock<Vec<[u8; 16]>>,
     is_special: Vec<bool>,
     added_ids: HashMap<String, Id>,
 }
@@ -35,6 +38,7 @@ impl Model {
             symbols: Symbols::new(&spec),
             pairs: Pairs::new(&spec.merges),
             results: spec.merges.iter().map(|merge| merge.result).collect(),
+            spelled: OnceLock::new(),
             is_special,
             added_ids: spec
                 .stages

@@ -2,6 +2,7 @@
 
 use std::hash::BuildHasher;
 use std::hint::select_unpredictable;
+use std::ops::Deref;
 
 use super::{ID_LIMIT, Id, Merge};
 use crate::prefetch::prefetch;
@@ -17,10 +18,10 @@ const EMPTY: u64 = !OVERFLOWED;
 /// An entry is `left, right, rank`, 21 bits each.
 #[derive(Clone, Copy)]
 #[repr(align(32))]
-struct Bucket([u64; 4]);
+pub struct Bucket([u64; 4]);
 
-pub struct Pairs {
-    buckets: Vec<Bucket>,
+pub struct Pairs<Buckets = Vec<Bucket>> {
+    buckets: Buckets,
     /// Random, so that no file can be made to fill one run of buckets.
     multiplier: u64,
 }
@@ -61,6 +62,14 @@ impl Pairs {
         }
     }
 
+    /// A copy that a hot loop can keep in registers.
+    #[inline(always)]
+    pub fn borrow(&self) -> Pairs<&[Bucket]> {
+        Pairs { buckets: &self.buckets, multiplier: self.multiplier }
+    }
+}
+
+impl<Buckets: Deref<Target = [Bucket]>> Pairs<Buckets> {
     /// Starts loading the pair's bucket, so that several look-ups can wait for memory together.
     #[inline(always)]
     pub fn request(&self, left: Id, right: Id) -> Request {

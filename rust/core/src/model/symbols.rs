@@ -11,6 +11,8 @@ pub struct Symbols {
     /// The token of each byte that is a symbol by itself, or [`NO_SYMBOL`].
     pub of_byte: [Id; 256],
     fallback: [Id; 256],
+    /// Whether no text has an unknown symbol.
+    pub spell_everything: bool,
 }
 
 /// How the symbol at the start of a text is spelled.
@@ -22,7 +24,11 @@ pub enum Spelling {
 
 impl Symbols {
     pub fn new(spec: &Spec) -> Self {
-        let mut symbols = Symbols { of_byte: [NO_SYMBOL; 256], fallback: [NO_SYMBOL; 256] };
+        let mut symbols = Symbols {
+            of_byte: [NO_SYMBOL; 256],
+            fallback: [NO_SYMBOL; 256],
+            spell_everything: false,
+        };
         let falls_back = spec.alphabet == Alphabet::Chars { byte_fallback: true };
         for (id, token, kind) in spec.vocab.iter() {
             match (token, kind) {
@@ -37,16 +43,13 @@ impl Symbols {
                 _ => {}
             }
         }
+        symbols.spell_everything =
+            !symbols.of_byte.contains(&NO_SYMBOL) || !symbols.fallback.contains(&NO_SYMBOL);
         symbols
     }
 
     pub fn fallback_of(&self, byte: u8) -> Option<Id> {
         Some(self.fallback[usize::from(byte)]).filter(|&id| id != NO_SYMBOL)
-    }
-
-    /// Whether no text has an unknown symbol.
-    pub fn spell_everything(&self) -> bool {
-        !self.of_byte.contains(&NO_SYMBOL) || !self.fallback.contains(&NO_SYMBOL)
     }
 
     /// The first symbol of `text`, which is not empty, and its length in bytes.

@@ -109,13 +109,6 @@ impl Vocab {
         self.kind(id).map(|_| &self[id])
     }
 
-    /// A token's bytes followed by whatever is stored after them, and the token's length.
-    #[inline(always)]
-    pub(crate) fn get_with_rest(&self, id: Id) -> Option<(&[u8], usize)> {
-        let slot = self.slots.get(id as usize).filter(|slot| slot.kind.is_some())?;
-        Some((&self.bytes[slot.start as usize..], (slot.end - slot.start) as usize))
-    }
-
     /// The ordinary token with these bytes.
     pub fn find(&self, bytes: &[u8]) -> Option<Id> {
         self.ordinary.find(self.hasher.hash_one(bytes), |&id| &self[id] == bytes).copied()

@@ -7,7 +7,7 @@ use fearless_simd::Simd;
 use foldhash::quality::RandomState;
 use hashbrown::HashTable;
 
-use crate::key::{BATCH, Hasher, Key, Probes};
+use crate::key::{BATCH, Hasher, Key, Miss, Probes, batches};
 use crate::pipeline::Words;
 use crate::prefetch::prefetch;
 
@@ -122,18 +122,20 @@ impl WordTable {
     /// Counts the words of a page, the first of which is word number `first` of the corpus.
     #[inline(always)]
     pub fn add_page<S: Simd>(&mut self, simd: S, words: &Words, first: u64, probes: &mut Probes) {
-        let mut room = [0; BATCH];
-        for start in (0..words.len()).step_by(BATCH) {
-            let count = BATCH.min(words.len() - start);
-            self.reserve(count);
-            let batch = (words.text.bytes, &words.edges[start..=start + count]);
+        for batch in batches(words) {
+            self.reserve(batch.len());
             let count_hit = |_, slot: &mut Slot, is_hit| slot.tally.count += u64::from(is_hit);
-            probes.run(simd, batch, (&mut self.slots, self.hasher), |slot| &slot.key, count_hit);
-            for &number in probes.list_misses(count, &mut room) {
-                let (index, key) = (start + usize::from(number), *probes.key(number));
+            probes.run(
+                simd,
+                (words, batch),
+                (&mut self.slots, self.hasher),
+                |slot| &slot.key,
+                count_hit,
+            );
+            for &mut Miss { key, slot, index } in probes.misses() {
                 let tally = Tally { count: 1, first: first + index as u64 };
                 if key.is_short() {
-                    self.add_short(key, *probes.slot(number) as usize, tally);
+                    self.add_short(key, slot as usize, tally);
                 } else {
                     self.add_long(words.get(index), tally);
                 }
