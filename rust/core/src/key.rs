@@ -45,34 +45,37 @@ impl Key {
     }
 }
 
-/// Picks a key's first slot in a table whose length is a power of two.
 #[derive(Clone, Copy)]
 pub struct Hasher {
     multipliers: [u32; 4],
-    shift: u32,
 }
 
 const MIXER: u32 = 0x9e37_79b1;
 
+/// The first slot for a hash in a table of `slots`, a power of two: the top bits of the hash.
+#[inline(always)]
+pub fn slot_of(hash: u32, slots: usize) -> usize {
+    ((u64::from(hash) * slots as u64) >> 32) as usize
+}
+
 impl Hasher {
-    pub fn new(seeds: [u64; 2], slots: usize) -> Self {
-        let multipliers = bytemuck::cast::<_, [u32; 4]>(seeds).map(|seed| seed | 1);
-        Hasher { multipliers, shift: 32 - slots.ilog2().min(32) }
+    pub const fn new([a, b, c, d]: [u32; 4]) -> Self {
+        Hasher { multipliers: [a | 1, b | 1, c | 1, d | 1] }
     }
 
     #[inline(always)]
-    pub fn slot(self, key: Key) -> usize {
+    pub fn hash(self, key: Key) -> u32 {
         let quarters: [u32; 4] = bytemuck::cast(key);
         let sum = (0..4).fold(0u32, |sum, at| {
             let product = quarters[at].wrapping_mul(self.multipliers[at]);
             sum.wrapping_add(product ^ product >> 15)
         });
-        (sum.wrapping_mul(MIXER) >> self.shift) as usize
+        sum.wrapping_mul(MIXER)
     }
 
-    /// [`Hasher::slot`] of eight keys.
+    /// [`Hasher::hash`] of eight keys.
     #[inline(always)]
-    fn slots<S: Simd>(self, simd: S, keys: &[Key; 8]) -> u32x8<S> {
+    fn hashes<S: Simd>(self, simd: S, keys: &[Key; 8]) -> u32x8<S> {
         let multipliers = u32x8::block_splat(u32x4::from_slice(simd, &self.multipliers));
         let quarters: &[[u32; 8]; 4] = bytemuck::cast_ref(keys);
         let mixed = |pair: usize| {
@@ -83,7 +86,7 @@ impl Hasher {
             |low: u32x8<S>, high: u32x8<S>| low.unzip_low(high) + low.unzip_high(high);
         let sums =
             add_neighbours(add_neighbours(mixed(0), mixed(1)), add_neighbours(mixed(2), mixed(3)));
-        (sums * MIXER) >> self.shift
+        sums * MIXER
     }
 }
 
@@ -99,16 +102,17 @@ pub struct Probes {
     /// In each of the four bytes; -1 for a long word, so that its key is all ones.
     lengths: [u32; BATCH],
     keys: [Key; BATCH],
+    hashes: [u32; BATCH],
     slots: [u32; BATCH + AHEAD],
     misses: [Miss; BATCH],
     miss_count: usize,
 }
 
-/// A word that was not in its first slot. For a long word, the key and the slot mean nothing yet.
+/// A word that was not in its first slot. For a long word, the key and the hash mean nothing yet.
 #[derive(Clone, Copy, Default)]
 pub struct Miss {
     pub key: Key,
-    pub slot: u32,
+    pub hash: u32,
     /// Its number on the page.
     pub index: usize,
 }
@@ -118,6 +122,7 @@ impl Default for Probes {
         Probes {
             lengths: [0; BATCH],
             keys: [Key::default(); BATCH],
+            hashes: [0; BATCH],
             slots: [0; BATCH + AHEAD],
             misses: [Miss::default(); BATCH],
             miss_count: 0,
@@ -128,7 +133,14 @@ impl Default for Probes {
 impl Probes {
     /// Makes the keys of the words between `edges`, at most a batch. `text` has 16 bytes of padding.
     #[inline(always)]
-    fn prepare<S: Simd>(&mut self, simd: S, text: &[u8], edges: &[u32], hasher: Hasher) {
+    fn prepare<S: Simd>(
+        &mut self,
+        simd: S,
+        text: &[u8],
+        edges: &[u32],
+        hasher: Hasher,
+        slot_bits: u32,
+    ) {
         for (length, (start, end)) in self.lengths.iter_mut().zip(edges.iter().zip(&edges[1..])) {
             let bytes = end.wrapping_sub(*start);
             *length = if bytes > Key::MAX_LENGTH as u32 { u32::MAX } else { bytes * 0x0101_0101 };
@@ -142,9 +154,14 @@ impl Probes {
             let length: u8x16<S> = u32x4::splat(simd, length).bitcast();
             places.simd_lt(length.cast_signed()).select(window, length).store_slice(&mut key.0);
         }
-        let eights = self.keys.as_chunks().0.iter().zip(self.slots.as_chunks_mut::<8>().0);
-        for (keys, slots) in eights.take(count.div_ceil(8)) {
-            hasher.slots(simd, keys).store_slice(slots);
+        let outputs =
+            self.hashes.as_chunks_mut::<8>().0.iter_mut().zip(self.slots.as_chunks_mut::<8>().0);
+        for (keys, (hashes, slots)) in
+            self.keys.as_chunks().0.iter().zip(outputs).take(count.div_ceil(8))
+        {
+            let eight = hasher.hashes(simd, keys);
+            eight.store_slice(hashes);
+            (eight >> (32 - slot_bits)).store_slice(slots);
         }
     }
 
@@ -165,6 +182,7 @@ impl Probes {
             words.text.bytes,
             &words.edges[batch.start..=batch.start + count],
             hasher,
+            table.len().ilog2(),
         );
         self.slots[count..count + AHEAD].fill(0);
         for &slot in &self.slots[..count.min(AHEAD)] {
@@ -183,7 +201,7 @@ impl Probes {
             for index in ones(bits.reverse_bits()).map(|at| (at + end - 64) % BATCH) {
                 self.misses[miss_count % BATCH] = Miss {
                     key: self.keys[index],
-                    slot: self.slots[index],
+                    hash: self.hashes[index],
                     index: batch.start + index,
                 };
                 miss_count += 1;

@@ -27,44 +27,71 @@ pub fn threads(value: Option<&Bound<'_, PyAny>>) -> PyResult<Option<usize>> {
 }
 
 /// The keyword arguments of `encode` and its kin.
-#[inline]
-pub fn encode_options(model: &Model, keywords: Option<&Bound<'_, PyDict>>) -> PyResult<Options> {
-    keywords.map_or(Ok(Options::default()), |keywords| parse(model, keywords))
+#[derive(Default)]
+pub struct Keywords<'py> {
+    pub allowed_special: Option<Bound<'py, PyAny>>,
+    pub add_special_tokens: Option<bool>,
+    pub max_length: Option<Bound<'py, PyAny>>,
+    pub dropout: f64,
+    pub seed: Option<Bound<'py, PyAny>>,
 }
 
-fn parse(model: &Model, keywords: &Bound<'_, PyDict>) -> PyResult<Options> {
-    let (mut options, mut probability, mut seed) = (Options::default(), 0.0, None);
-    for (name, value) in keywords {
-        match name.cast::<PyString>()?.to_str()? {
-            "allowed_special" => options.allowed_special = allowed_special(model, &value)?,
-            "add_special_tokens" => options.add_special_tokens = value.is_truthy()?,
-            "max_length" | "seed" if value.is_none() => {}
-            "max_length" => options.max_length = Some(at_least(0, "max_length", &value)?),
-            "seed" => seed = Some(value.call_method0("__index__")?.bitand(u64::MAX)?.extract()?),
-            "dropout" => probability = value.extract()?,
-            other => {
-                return Err(PyTypeError::new_err(format!("unexpected keyword argument '{other}'")));
+impl<'py> Keywords<'py> {
+    /// From `**options`, which is slower than naming them but spares each call the list.
+    pub fn of(options: Option<&Bound<'py, PyDict>>) -> PyResult<Self> {
+        let mut keywords = Keywords::default();
+        for (name, value) in options.into_iter().flatten() {
+            let given = (!value.is_none()).then(|| value.clone());
+            match name.cast::<PyString>()?.to_str()? {
+                "allowed_special" => keywords.allowed_special = given,
+                "add_special_tokens" => keywords.add_special_tokens = Some(value.extract()?),
+                "max_length" => keywords.max_length = given,
+                "dropout" => keywords.dropout = value.extract()?,
+                "seed" => keywords.seed = given,
+                other => {
+                    return Err(PyTypeError::new_err(format!(
+                        "unexpected keyword argument '{other}'"
+                    )));
+                }
             }
         }
+        Ok(keywords)
     }
+
+    #[inline]
+    pub fn check(self, py: Python<'_>, model: &Model) -> PyResult<Options> {
+        Ok(Options {
+            allowed_special: self
+                .allowed_special
+                .map_or(Ok(Allowed::None), |names| allowed_special(model, &names))?,
+            add_special_tokens: self.add_special_tokens.unwrap_or(true),
+            max_length: self.max_length.map(|most| at_least(0, "max_length", &most)).transpose()?,
+            dropout: (self.dropout != 0.0)
+                .then(|| dropout(py, self.dropout, self.seed))
+                .transpose()?,
+        })
+    }
+}
+
+fn dropout(py: Python<'_>, probability: f64, seed: Option<Bound<'_, PyAny>>) -> PyResult<Dropout> {
     if !(0.0..=1.0).contains(&probability) {
         return Err(PyValueError::new_err(format!(
             "dropout must be between 0 and 1, not {probability}"
         )));
     }
-    if probability > 0.0 {
+    let seed = match seed {
+        Some(seed) => py.import("operator")?.call_method1("index", (seed,))?.bitand(u64::MAX)?,
         // From the system, since a generator of our own would repeat itself in forked children.
-        let fresh = || keywords.py().import("secrets")?.call_method1("randbits", (64,))?.extract();
-        options.dropout = Some(Dropout { probability, seed: seed.map_or_else(fresh, Ok)? });
-    }
-    Ok(options)
+        None => py.import("secrets")?.call_method1("randbits", (64,))?,
+    };
+    Ok(Dropout { probability, seed: seed.extract()? })
 }
 
 pub fn allowed_special(model: &Model, names: &Bound<'_, PyAny>) -> PyResult<Allowed> {
-    if names.is_instance_of::<PyString>() {
+    if let Ok(name) = names.cast::<PyString>() {
         let mistake =
             || PyValueError::new_err("allowed_special must be \"all\" or a set of special tokens");
-        return if names.eq("all")? { Ok(Allowed::All) } else { Err(mistake()) };
+        return if name == "all" { Ok(Allowed::All) } else { Err(mistake()) };
     }
     let mut ids = Vec::new();
     for name in names.try_iter()? {

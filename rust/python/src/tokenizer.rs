@@ -13,10 +13,10 @@ use pyo3::types::{PyBytes, PyDict, PyList, PyString};
 use crate::calls::{detached, exception};
 use crate::decode::{DecodeStream, RowDecoder, id_of};
 use crate::lists;
-use crate::options::{self, at_least, encode_options};
+use crate::options::{self, Keywords, at_least};
 use crate::text::{Texts, decode_utf8, view};
 
-type Keywords<'py> = Bound<'py, PyDict>;
+type Kwargs<'py> = Bound<'py, PyDict>;
 type Array<'py, T> = Bound<'py, PyArray1<T>>;
 
 #[pyclass(frozen, subclass, module = "pairloom._core")]
@@ -46,10 +46,11 @@ impl Tokenizer {
     fn run<T: Send>(
         &self,
         text: &Bound<'_, PyAny>,
-        keywords: Option<&Keywords>,
+        keywords: Option<&Kwargs>,
         work: impl FnOnce(Text, &Options, &Watch) -> Result<T> + Send,
     ) -> PyResult<T> {
-        let (view, options) = (view(text)?, encode_options(self.model(), keywords)?);
+        let (view, options) =
+            (view(text)?, Keywords::of(keywords)?.check(text.py(), self.model())?);
         sized(text.py(), view.len(), |watch| work(view, &options, watch))
     }
 
@@ -58,11 +59,11 @@ impl Tokenizer {
     fn with_ids<T>(
         &self,
         text: &Bound<'_, PyAny>,
-        keywords: Option<&Keywords>,
+        keywords: Keywords,
         lend: impl FnOnce(&[Id]) -> PyResult<T>,
         give: impl FnOnce(Vec<Id>) -> PyResult<T>,
     ) -> PyResult<T> {
-        let (view, options) = (view(text)?, encode_options(self.model(), keywords)?);
+        let (view, options) = (view(text)?, keywords.check(text.py(), self.model())?);
         if view.len() < WORTH_THREADS {
             return self
                 .encoder
@@ -81,8 +82,8 @@ impl Tokenizer {
 #[pymethods]
 impl Tokenizer {
     #[new]
-    fn new(model: &crate::model::Model) -> PyResult<Self> {
-        Ok(Tokenizer { encoder: Encoder::new(Arc::clone(&model.0)).map_err(exception)? })
+    fn new(py: Python<'_>, model: &crate::model::Model) -> PyResult<Self> {
+        Ok(Tokenizer { encoder: detached(py, None, |_| Encoder::new(Arc::clone(&model.0)))? })
     }
 
     /// The ids of a `str` or `bytes`, as a list.
@@ -91,16 +92,22 @@ impl Tokenizer {
     /// `add_special_tokens` applies a loaded model's template, whose tokens `max_length` keeps.
     /// `dropout` is the probability of passing over each merge, and `seed` fixes the outcome.
     #[pyo3(
-        signature = (text, **options),
+        signature = (text, *, allowed_special = None, add_special_tokens = true, max_length = None, dropout = 0.0, seed = None),
         text_signature = "($self, text, *, allowed_special=(), add_special_tokens=True, max_length=None, dropout=0.0, seed=None)"
     )]
     fn encode<'py>(
         &self,
         text: &Bound<'py, PyAny>,
-        options: Option<&Keywords>,
+        allowed_special: Option<Bound<'py, PyAny>>,
+        add_special_tokens: bool,
+        max_length: Option<Bound<'py, PyAny>>,
+        dropout: f64,
+        seed: Option<Bound<'py, PyAny>>,
     ) -> PyResult<Bound<'py, PyList>> {
+        let add_special_tokens = Some(add_special_tokens);
+        let keywords = Keywords { allowed_special, add_special_tokens, max_length, dropout, seed };
         let list = |ids: &[Id]| lists::from_ids(text.py(), ids);
-        self.with_ids(text, options, list, |ids| list(&ids))
+        self.with_ids(text, keywords, list, |ids| list(&ids))
     }
 
     /// Like `encode`, as a `uint32` array.
@@ -108,12 +115,12 @@ impl Tokenizer {
     fn encode_to_numpy<'py>(
         &self,
         text: &Bound<'py, PyAny>,
-        options: Option<&Keywords>,
+        options: Option<&Kwargs>,
     ) -> PyResult<Array<'py, Id>> {
         let py = text.py();
         self.with_ids(
             text,
-            options,
+            Keywords::of(options)?,
             |ids| Ok(PyArray1::from_slice(py, ids)),
             |ids| Ok(PyArray1::from_vec(py, ids)),
         )
@@ -125,10 +132,10 @@ impl Tokenizer {
         py: Python<'py>,
         texts: Texts<'py>,
         threads: Option<&Bound<'py, PyAny>>,
-        options: Option<&Keywords>,
+        options: Option<&Kwargs>,
     ) -> PyResult<(Array<'py, Id>, Array<'py, i64>)> {
         let (texts, threads) = (texts.views()?, options::threads(threads)?);
-        let options = encode_options(self.model(), options)?;
+        let options = Keywords::of(options)?.check(py, self.model())?;
         let size = texts.iter().map(|text| text.len() + 1).sum();
         let batch =
             sized(py, size, |watch| self.encoder.encode_batch(&texts, &options, threads, watch))?;
@@ -138,7 +145,7 @@ impl Tokenizer {
 
     /// `len(encode(text, **options))`, without building the ids.
     #[pyo3(signature = (text, **options))]
-    fn count(&self, text: &Bound<'_, PyAny>, options: Option<&Keywords>) -> PyResult<usize> {
+    fn count(&self, text: &Bound<'_, PyAny>, options: Option<&Kwargs>) -> PyResult<usize> {
         self.run(text, options, |text, options, watch| self.encoder.count(text, options, watch))
     }
 
@@ -147,13 +154,13 @@ impl Tokenizer {
     fn tokenize<'py>(
         &self,
         text: &Bound<'py, PyAny>,
-        options: Option<&Keywords>,
+        options: Option<&Kwargs>,
     ) -> PyResult<Vec<Bound<'py, PyAny>>> {
         let spell =
             |&id: &Id| decode_utf8(text.py(), &self.model().spec().vocab[id], c"backslashreplace");
         self.with_ids(
             text,
-            options,
+            Keywords::of(options)?,
             |ids| ids.iter().map(spell).collect(),
             |ids| ids.iter().map(spell).collect(),
         )
@@ -165,7 +172,7 @@ impl Tokenizer {
     fn spans<'py>(
         &self,
         text: &Bound<'py, PyAny>,
-        options: Option<&Keywords>,
+        options: Option<&Kwargs>,
     ) -> PyResult<Bound<'py, PyArray2<i64>>> {
         let spans = self
             .run(text, options, |text, options, watch| self.encoder.spans(text, options, watch))?;
@@ -178,7 +185,7 @@ impl Tokenizer {
         &self,
         text: &Bound<'_, PyString>,
         max_tokens: &Bound<'_, PyAny>,
-        options: Option<&Keywords>,
+        options: Option<&Kwargs>,
     ) -> PyResult<usize> {
         let max_tokens = at_least(0, "max_tokens", max_tokens)?;
         self.run(text, options, |text, options, watch| {
@@ -192,7 +199,7 @@ impl Tokenizer {
         text: &Bound<'_, PyString>,
         max_tokens: &Bound<'_, PyAny>,
         overlap: &Bound<'_, PyAny>,
-        options: Option<&Keywords>,
+        options: Option<&Kwargs>,
     ) -> PyResult<Vec<(usize, usize)>> {
         let (max_tokens, overlap) =
             (at_least(1, "max_tokens", max_tokens)?, at_least(0, "overlap", overlap)?);

@@ -89,7 +89,7 @@ fn pieces(model: &Model, id: Id, allowed: impl Fn(Id) -> bool) -> Vec<Id> {
         return Vec::new();
     }
     merge_by(&mut symbols, |left, right| {
-        model.merge_of(left, right).filter(|&(_, result)| allowed(result))
+        model.pairs.merge_of(left, right).filter(|&(_, result)| allowed(result))
     });
     symbols
 }
@@ -103,7 +103,8 @@ fn survey(model: &Model) -> Vec<Token> {
         tokens[id as usize] =
             Token { is_kept: true, needed_by: is_alphabet.into(), ..Token::default() };
     }
-    let rank_of = |merge: Merge| model.merge_of(merge.left, merge.right).map(|(rank, _)| rank);
+    let rank_of =
+        |merge: Merge| model.pairs.merge_of(merge.left, merge.right).map(|(rank, _)| rank);
     for (_, merge) in last_steps(&spec.vocab, spec.alphabet, rank_of) {
         tokens[merge.result as usize].made_by = Some(merge);
         tokens[merge.left as usize].needed_by += 1;

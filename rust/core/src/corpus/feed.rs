@@ -18,8 +18,7 @@ impl<'a> Part<'a> {
     }
 }
 
-/// Threads take turns at [`Feed::fill`], then each works on its own block. Blocks do not depend on
-/// the number of threads.
+/// Threads take turns at [`Feed::fill`], then each works on its own block.
 pub trait Feed: Send {
     /// A thread's reusable buffer.
     type Block: Default;

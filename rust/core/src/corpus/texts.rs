@@ -1,6 +1,7 @@
 //! Documents that are already in memory, as a feed.
 
 use super::{Feed, Part};
+use crate::parallel::thread_count;
 use crate::pipeline::Pipeline;
 use crate::{Result, Text};
 
@@ -10,7 +11,8 @@ pub struct Texts<'a> {
     taken: usize,
     /// `None` keeps documents whole.
     cutter: Option<&'a Pipeline>,
-    block_size: usize,
+    /// The size of all that is not taken yet; zero makes each text a block.
+    left: usize,
 }
 
 impl<'a> Texts<'a> {
@@ -20,19 +22,21 @@ impl<'a> Texts<'a> {
     }
 
     pub fn uncut(texts: &'a [Text<'a>]) -> Self {
-        // Enough blocks for the threads to finish together, but none too small to be worth taking.
-        let total: usize = texts.iter().map(|text| text.len()).sum();
-        Texts {
-            rest: texts,
-            taken: 0,
-            cutter: None,
-            block_size: (total / 256).clamp((total / 5).clamp(1 << 10, 12 << 10), 128 << 10),
-        }
+        Texts { left: texts.iter().map(|text| text.len() + 1).sum(), ..Self::one_by_one(texts) }
     }
 
     /// Each text is a block, so that a block's number is its text's.
     pub fn one_by_one(texts: &'a [Text<'a>]) -> Self {
-        Texts { rest: texts, taken: 0, cutter: None, block_size: 1 }
+        Texts { rest: texts, taken: 0, cutter: None, left: 0 }
+    }
+
+    /// Blocks shrink towards the end, so that the threads finish together.
+    fn block_size(&self) -> usize {
+        if self.left == 0 {
+            1
+        } else {
+            (self.left / (2 * thread_count(None))).clamp(1 << 10, 64 << 10)
+        }
     }
 }
 
@@ -41,16 +45,16 @@ impl<'a> Feed for Texts<'a> {
 
     fn fill(&mut self, block: &mut Self::Block) -> Result<Option<u64>> {
         block.clear();
-        let mut size = 0;
+        let (mut size, block_size) = (0, self.block_size());
         while let [text, later @ ..] = self.rest
-            && size + block.len() < self.block_size
+            && size + block.len() < block_size
         {
             let start = self.taken;
-            let is_long = text.len() - start > 2 * self.block_size;
+            let is_long = text.len() - start > block_size + block_size / 2;
             let cut = self
                 .cutter
                 .filter(|_| is_long)
-                .and_then(|cutter| cutter.find_cut(*text, start + self.block_size));
+                .and_then(|cutter| cutter.find_cut(*text, start + block_size));
             let end = cut.unwrap_or(text.len());
             block.push(Part {
                 text: text.slice(start..end),
@@ -60,6 +64,7 @@ impl<'a> Feed for Texts<'a> {
             size += end - start;
             (self.rest, self.taken) = if cut.is_some() { (self.rest, end) } else { (later, 0) };
         }
+        self.left = self.left.saturating_sub(size);
         Ok((!block.is_empty()).then_some(size as u64))
     }
 

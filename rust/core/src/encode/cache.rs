@@ -3,15 +3,17 @@
 use bytemuck::{Pod, Zeroable};
 use fearless_simd::{prelude::*, u32x4};
 
-use crate::key::{Hasher, Key, Miss};
-use crate::model::Id;
+use crate::key::{Hasher, Key, Miss, slot_of};
+use crate::model::{Id, Vocab};
 use crate::parallel::thread_count;
 use crate::prefetch::prefetch;
 
 /// A collision only costs a miss, so the hash needs no secret.
-const SEEDS: [u64; 2] = [0x243f_6a88_85a3_08d3, 0x9e37_79b9_7f4a_7c15];
+pub const HASHER: Hasher = Hasher::new([0x85a3_08d3, 0x243f_6a88, 0x7f4a_7c15, 0x9e37_79b9]);
 
 const FIRST_SLOTS: usize = 1 << 12;
+/// Up to here a table grows early. Beyond, fresh memory costs more than a few more misses do.
+const CHEAP_SLOTS: usize = 1 << 18;
 /// 32 MiB for a thread, and 256 MiB for all of them together.
 const MOST_SLOTS: usize = 1 << 20;
 const MOST_SLOTS_OF_ALL: usize = 1 << 23;
@@ -60,50 +62,69 @@ pub struct Cache {
     lines: Vec<Line>,
     /// Ids that do not fit a slot. After those of a long word come its bytes, to check a hit by.
     arena: Vec<u32>,
-    insertions: usize,
-    pub hasher: Hasher,
+    /// How many more insertions until it is worth growing.
+    patience: usize,
 }
 
 impl Default for Cache {
     fn default() -> Self {
-        Cache {
-            lines: bytemuck::zeroed_vec(FIRST_SLOTS / 2),
-            arena: Vec::new(),
-            insertions: 0,
-            hasher: Hasher::new(SEEDS, FIRST_SLOTS),
-        }
+        Cache::with_slots(FIRST_SLOTS)
     }
 }
 
 impl Cache {
+    fn with_slots(slots: usize) -> Self {
+        let patience = if slots < CHEAP_SLOTS { slots / 4 } else { slots };
+        Cache { lines: bytemuck::zeroed_vec(slots / 2), arena: Vec::new(), patience }
+    }
+
+    /// A table of these short tokens, in which lower ids, being more frequent, win a collision.
+    pub fn of_tokens(vocab: &Vocab, ids: &[Id]) -> Self {
+        let mut cache =
+            Cache::with_slots((2 * ids.len()).next_power_of_two().clamp(2, CHEAP_SLOTS));
+        let mut batch = Vec::new();
+        for ids in ids.rchunks(64) {
+            batch.extend(ids.iter().rev().map(|&id| {
+                let slot =
+                    Slot { key: Key::of(&vocab[id]), encoded: Encoded::inline([id, 0, 0, 0], 1) };
+                let hash = HASHER.hash(slot.key);
+                cache.request(hash);
+                (hash, slot)
+            }));
+            batch.drain(..).for_each(|(hash, slot)| cache.place(hash, slot));
+        }
+        cache
+    }
+
     #[inline(always)]
     pub fn slots_mut(&mut self) -> &mut [Slot] {
         bytemuck::cast_slice_mut(&mut self.lines)
     }
 
     #[inline(always)]
-    fn slots(&self) -> &[Slot] {
-        bytemuck::cast_slice(&self.lines)
+    pub fn request(&self, hash: u32) {
+        prefetch(&self.lines, slot_of(hash, self.lines.len()));
     }
 
-    /// The first slot of `key`, which is requested from memory.
+    /// The line for a hash, and which of its slots is the first.
     #[inline(always)]
-    pub fn request(&self, key: Key) -> u32 {
-        let slot = self.hasher.slot(key);
-        prefetch(self.slots(), slot);
-        slot as u32
+    fn line(&mut self, hash: u32) -> (&mut [Slot; 2], usize) {
+        let slot = slot_of(hash, 2 * self.lines.len());
+        (&mut self.lines[slot / 2].0, slot % 2)
     }
 
-    /// The line of a slot, and which of the two it is.
+    /// Like [`Cache::find`], in a table that is shared and holds only short words.
     #[inline(always)]
-    fn line(&mut self, slot: u32) -> (&mut [Slot; 2], usize) {
-        (&mut self.lines[slot as usize / 2].0, slot as usize % 2)
+    pub fn peek(&self, Miss { key, hash, .. }: Miss) -> Option<Encoded> {
+        let line = &self.lines[if key.is_short() { slot_of(hash, self.lines.len()) } else { 0 }].0;
+        let slot = &line[usize::from(line[1].key == key)];
+        (slot.key == key).then_some(slot.encoded)
     }
 
     /// Looks in the word's first slot and in the other, and moves a hit to the first.
     #[inline(always)]
-    pub fn find(&mut self, Miss { key, slot, .. }: Miss, word: &[u8]) -> Option<Encoded> {
-        let (line, first) = self.line(slot);
+    pub fn find(&mut self, Miss { key, hash, .. }: Miss, word: &[u8]) -> Option<Encoded> {
+        let (line, first) = self.line(hash);
         if line[first ^ 1].key == key {
             line.swap(0, 1);
         }
@@ -131,21 +152,21 @@ impl Cache {
         Encoded([start, count as u32, 0, SPILLED << 24])
     }
 
-    /// `encoded` is the latest result of [`Cache::pack`].
+    /// For a long word, `encoded` is the latest result of [`Cache::pack`].
     #[inline(always)]
-    pub fn insert(&mut self, Miss { key, slot, .. }: Miss, word: &[u8], encoded: Encoded) {
+    pub fn insert(&mut self, Miss { key, hash, .. }: Miss, word: &[u8], encoded: Encoded) {
         if !key.is_short() {
             let start = self.arena.len();
             self.arena.resize(start + word.len().div_ceil(4), 0);
             bytemuck::cast_slice_mut(&mut self.arena[start..])[..word.len()].copy_from_slice(word);
         }
-        self.place(slot, Slot { key, encoded });
-        self.insertions += 1;
+        self.place(hash, Slot { key, encoded });
+        self.patience = self.patience.saturating_sub(1);
     }
 
     #[inline(always)]
-    fn place(&mut self, at: u32, slot: Slot) {
-        let (line, first) = self.line(at);
+    fn place(&mut self, hash: u32, slot: Slot) {
+        let (line, first) = self.line(hash);
         // The slot's tenant moves next door, unless there is none or it is this word.
         let keeps_tenant = (line[first].key != Key::default()) & (line[first].key != slot.key);
         line[first ^ usize::from(keeps_tenant)] = line[first];
@@ -166,25 +187,26 @@ impl Cache {
     /// Between pages: grows a table that is filling up, and starts afresh if the arena is full.
     #[inline]
     pub fn tidy(&mut self) {
-        if self.insertions > self.slots().len() / 2 || self.arena.len() > MOST_SLOTS {
+        if self.patience == 0 || self.arena.len() > MOST_SLOTS / 4 {
             self.resize();
         }
     }
 
-    #[cold]
     fn resize(&mut self) {
         let share = MOST_SLOTS_OF_ALL / thread_count(None).next_power_of_two();
-        let most_slots = share.clamp(MOST_SLOTS / 16, MOST_SLOTS);
+        let (slots, most_slots) = (2 * self.lines.len(), share.clamp(MOST_SLOTS / 16, MOST_SLOTS));
         if self.arena.len() > 4 * most_slots {
             self.lines.fill(Line::zeroed());
-            (self.arena, self.insertions) = (Vec::new(), 0);
-        } else if self.insertions > self.slots().len() / 2 && self.slots().len() < most_slots {
-            let slots = (self.slots().len() * 4).min(most_slots);
-            let old = std::mem::replace(&mut self.lines, bytemuck::zeroed_vec(slots / 2));
-            self.hasher = Hasher::new(SEEDS, slots);
-            let tenants =
-                old.iter().flat_map(|line| line.0).filter(|slot| slot.key != Key::default());
-            tenants.for_each(|slot| self.place(self.hasher.slot(slot.key) as u32, slot));
+            self.arena = Vec::new();
+        } else if self.patience == 0 && slots < most_slots {
+            let factor = if slots < CHEAP_SLOTS { 8 } else { 2 };
+            let old = std::mem::replace(self, Cache::with_slots((factor * slots).min(most_slots)));
+            for slot in
+                old.lines.iter().flat_map(|line| &line.0).filter(|slot| slot.key != Key::default())
+            {
+                self.place(HASHER.hash(slot.key), *slot);
+            }
+            self.arena = old.arena;
         }
     }
 }

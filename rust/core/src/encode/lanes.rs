@@ -5,8 +5,7 @@ use std::hint::select_unpredictable;
 
 use fearless_simd::{prelude::*, u32x16};
 
-use crate::model::{Id, Model, NO_RANK, NO_SYMBOL, Request};
-use crate::prefetch::prefetch;
+use crate::model::{Id, NO_RANK, NO_SYMBOL, Pairs, Request, Symbols};
 use crate::split::ones;
 
 /// The most symbols that a lane holds.
@@ -28,6 +27,7 @@ struct Lane {
     live: u64,
     /// How many sixteens of `pairs` are in use.
     sixteens: usize,
+    last_rank: u32,
 }
 
 /// A lane that is not finished, and its least entry.
@@ -49,7 +49,13 @@ pub struct Lanes {
 
 impl Default for Lanes {
     fn default() -> Self {
-        let lane = Lane { pairs: [NO_PAIR; WIDTH + 16], ids: [0; WIDTH + 1], live: 0, sixteens: 0 };
+        let lane = Lane {
+            pairs: [NO_PAIR; WIDTH + 16],
+            ids: [0; WIDTH + 1],
+            live: 0,
+            sixteens: 0,
+            last_rank: NO_RANK,
+        };
         let lanes = vec![lane; LANES].try_into().ok().expect("the length is LANES");
         Lanes {
             lanes,
@@ -71,6 +77,7 @@ impl Lane {
     fn reset(&mut self, length: usize) {
         self.pairs[..WIDTH].fill(NO_PAIR);
         self.live = u64::MAX.checked_shr((WIDTH - length) as u32).unwrap_or(0);
+        self.last_rank = NO_RANK;
         self.sixteens = length.div_ceil(16);
     }
 
@@ -92,20 +99,20 @@ impl Lanes {
 
     /// Takes a word of up to [`WIDTH`] bytes, if each of them is a symbol.
     #[inline(always)]
-    pub fn push_bytes(&mut self, model: &Model, word: &[u8]) -> bool {
+    pub fn push_bytes(&mut self, symbols: &Symbols, pairs: &Pairs, word: &[u8]) -> bool {
         let lane = &mut self.lanes[self.count];
         lane.reset(word.len());
-        let (mut left, mut left_id) = (word[0], model.symbols.of_byte[usize::from(word[0])]);
+        let (mut left, mut left_id) = (word[0], symbols.of_byte[usize::from(word[0])]);
         lane.ids[0] = left_id;
         for (place, &right) in (0..WIDTH - 1).zip(&word[1..]) {
-            let right_id = model.symbols.of_byte[usize::from(right)];
+            let right_id = symbols.of_byte[usize::from(right)];
             // Stored plus one, so that fresh memory means "not looked up yet".
             let known = &mut self.byte_pairs[usize::from(left) << 8 | usize::from(right)];
             if *known == 0 {
                 if left_id.max(right_id) == NO_SYMBOL {
                     return false;
                 }
-                *known = model.pairs.rank(left_id, right_id) + 1;
+                *known = pairs.rank(left_id, right_id) + 1;
             }
             (lane.pairs[place], lane.ids[place + 1]) = (entry(*known - 1, place), right_id);
             (left, left_id) = (right, right_id);
@@ -117,37 +124,36 @@ impl Lanes {
 
     /// Takes a word of up to [`WIDTH`] symbols.
     #[inline(always)]
-    pub fn push_symbols(&mut self, model: &Model, symbols: &[Id]) {
+    pub fn push_symbols(&mut self, pairs: &Pairs, symbols: &[Id]) {
         let lane = &mut self.lanes[self.count];
         lane.reset(symbols.len());
         lane.ids[..symbols.len()].copy_from_slice(symbols);
         for (place, pair) in symbols.windows(2).enumerate() {
-            lane.pairs[place] = entry(model.pairs.rank(pair[0], pair[1]), place);
+            lane.pairs[place] = entry(pairs.rank(pair[0], pair[1]), place);
         }
         self.count += 1;
     }
 
     /// Merges every word to its end.
     #[inline(always)]
-    pub fn merge<S: Simd>(&mut self, simd: S, model: &Model) {
+    pub fn merge<S: Simd>(&mut self, simd: S, pairs: &Pairs) {
         let Lanes { lanes, steps, asked, .. } = self;
         let mut active = self.count;
         (0..).zip(&mut steps[..active]).for_each(|(lane, step)| step.lane = lane);
-        let (pairs, results) = (model.pairs.borrow(), model.results.as_slice());
+        let pairs = pairs.borrow();
         while active > 0 {
             let mut kept = 0;
             for index in 0..active {
                 let lane = steps[index % LANES].lane;
                 let least = lanes[lane as usize % LANES].least(simd);
-                prefetch(results, least as usize / WIDTH);
                 steps[kept % LANES] = Step { lane, least };
                 kept += usize::from(least < entry(NO_RANK, 0));
             }
             active = kept;
             for (step, asked) in steps[..active].iter().zip(asked.iter_mut()) {
                 let lane = &mut lanes[step.lane as usize % LANES];
-                let (result, place) =
-                    (results[step.least as usize / WIDTH], step.least as usize % WIDTH);
+                lane.last_rank = step.least / WIDTH as u32;
+                let (result, place) = (pairs.result(lane.last_rank), step.least as usize % WIDTH);
                 let later = lane.live & (!1 << place);
                 let right = later.trailing_zeros() as usize;
                 let after = (later & later.wrapping_sub(1)).trailing_zeros() as usize;
@@ -174,6 +180,11 @@ impl Lanes {
                 }
             }
         }
+    }
+
+    /// The rank of the last merge in a lane, or [`NO_RANK`].
+    pub fn last_rank(&self, index: usize) -> u32 {
+        self.lanes[index].last_rank
     }
 
     /// The symbols of the word that was pushed as number `index`, and how many they are.

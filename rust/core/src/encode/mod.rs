@@ -4,6 +4,8 @@ mod cache;
 mod chunks;
 mod heap;
 mod lanes;
+mod lexicon;
+mod merger;
 mod options;
 mod pipelines;
 mod rows;
@@ -22,6 +24,7 @@ use crate::model::{Id, Model, Template};
 use crate::parallel::{InOrder, share, thread_count};
 use crate::pipeline::{Mark, Pipeline};
 use crate::{Error, Result, Text, Watch};
+use lexicon::Lexicon;
 use pipelines::Pipelines;
 use rows::Rows;
 use worker::{Call, Worker};
@@ -41,7 +44,7 @@ pub struct Batch {
 type Workplace = Option<Box<(Worker, Rows)>>;
 
 pub struct Encoder {
-    model: Arc<Model>,
+    lexicon: Lexicon,
     pipelines: Pipelines,
     /// A thread takes the first free one from its own index on. They are only ever tried, so no
     /// call waits for another, nor for a thread that a `fork` left behind.
@@ -51,11 +54,11 @@ pub struct Encoder {
 impl Encoder {
     pub fn new(model: Arc<Model>) -> Result<Self> {
         let workers = (0..2 * thread_count(None)).map(|_| Mutex::default()).collect();
-        Ok(Encoder { pipelines: Pipelines::new(&model)?, model, workers })
+        Ok(Encoder { pipelines: Pipelines::new(&model)?, lexicon: Lexicon::new(model), workers })
     }
 
     pub fn model(&self) -> &Arc<Model> {
-        &self.model
+        &self.lexicon.model
     }
 
     /// Runs `work` with the pipeline that these options use, for a feed to cut its text by.
@@ -64,13 +67,7 @@ impl Encoder {
         options: &Options,
         work: impl FnOnce(&Pipeline) -> Result<T>,
     ) -> Result<T> {
-        let chosen;
-        work(if options.allowed_special == Allowed::None {
-            &self.pipelines.plain
-        } else {
-            chosen = self.pipelines.allowing(&self.model, &options.allowed_special)?;
-            &chosen
-        })
+        self.pipelines.with(self.model(), &options.allowed_special, work)
     }
 
     fn call<T>(
@@ -80,7 +77,7 @@ impl Encoder {
         work: impl FnOnce(&Call) -> Result<T>,
     ) -> Result<T> {
         let template =
-            if options.add_special_tokens { &self.model.spec().template } else { &NO_TEMPLATE };
+            if options.add_special_tokens { &self.model().spec().template } else { &NO_TEMPLATE };
         let fixed = template.before.len() + template.after.len();
         if let Some(budget) = options.max_length.filter(|&budget| budget < fixed) {
             return Err(Error::Argument(format!(
@@ -88,7 +85,7 @@ impl Encoder {
             )));
         }
         self.with_pipeline(options, |pipeline| {
-            work(&Call { model: &self.model, pipeline, template, options, watch })
+            work(&Call { lexicon: &self.lexicon, pipeline, template, options, watch })
         })
     }
 
@@ -182,9 +179,9 @@ impl Encoder {
 
     /// The ids of another vocabulary's token, taken as one word of normalized text.
     pub fn pieces(&self, token: &[u8]) -> Result<Vec<Id>> {
-        match self.model.spec().vocab.find(token) {
+        match self.model().spec().vocab.find(token) {
             Some(id) => Ok(vec![id]),
-            None => self.model.merge_word(token, u32::MAX),
+            None => self.model().merge_word(token, u32::MAX),
         }
     }
 
@@ -237,7 +234,7 @@ impl Model {
         let mut symbols = Vec::with_capacity(word.len());
         self.symbols.spell(self.spec(), word, &mut symbols)?;
         merge_by(&mut symbols, |left, right| {
-            self.merge_of(left, right).filter(|&(rank, _)| rank < below_rank)
+            self.pairs.merge_of(left, right).filter(|&(rank, _)| rank < below_rank)
         });
         Ok(symbols)
     }

@@ -1,20 +1,22 @@
 //! A model's pipeline for each choice of allowed special tokens, built when first needed.
 
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use super::Allowed;
+use super::lexicon::has_ordinary_merges;
 use crate::Result;
-use crate::model::{Alphabet, Kind, Model, Unknown};
+use crate::model::{Alphabet, Id, Model, Unknown};
 use crate::pipeline::{AddedToken, Pipeline, Seams};
 
 const REMEMBERED: usize = 8;
 
 pub struct Pipelines {
     /// With no special token allowed.
-    pub plain: Pipeline,
+    plain: Pipeline,
+    all: OnceLock<Pipeline>,
     seams: Option<Arc<Seams>>,
     /// Only ever tried, so that a `fork` cannot leave a caller waiting for it.
-    recent: Mutex<Vec<(Allowed, Arc<Pipeline>)>>,
+    recent: Mutex<Vec<(Vec<Id>, Arc<Pipeline>)>>,
 }
 
 impl Pipelines {
@@ -22,26 +24,44 @@ impl Pipelines {
         let seams = can_cut_at_seams(model).then(|| Arc::new(Seams::new(model.spec())));
         let plain =
             Pipeline::matching(&model.spec().stages, |token| !token.special, seams.clone())?;
-        Ok(Pipelines { plain, seams, recent: Mutex::default() })
+        Ok(Pipelines { plain, all: OnceLock::new(), seams, recent: Mutex::default() })
     }
 
-    pub fn allowing(&self, model: &Model, allowed: &Allowed) -> Result<Arc<Pipeline>> {
+    #[inline]
+    pub fn with<T>(
+        &self,
+        model: &Model,
+        allowed: &Allowed,
+        work: impl FnOnce(&Pipeline) -> Result<T>,
+    ) -> Result<T> {
+        let chosen;
+        work(match (allowed, self.all.get()) {
+            (Allowed::None, _) => &self.plain,
+            (Allowed::All, Some(all)) => all,
+            (Allowed::All, None) => {
+                let all = Pipeline::matching(&model.spec().stages, |_| true, self.seams.clone())?;
+                self.all.get_or_init(|| all)
+            }
+            (Allowed::Only(ids), _) => {
+                chosen = self.allowing(model, ids)?;
+                &chosen
+            }
+        })
+    }
+
+    fn allowing(&self, model: &Model, ids: &[Id]) -> Result<Arc<Pipeline>> {
         let recent = (0..100).find_map(|_| self.recent.try_lock().ok());
-        if let Some((_, pipeline)) =
-            recent.and_then(|recent| recent.iter().find(|known| known.0 == *allowed).cloned())
+        if let Some(pipeline) = recent
+            .and_then(|recent| Some(Arc::clone(&recent.iter().find(|known| known.0 == ids)?.1)))
         {
             return Ok(pipeline);
         }
-        let matches = |token: &AddedToken| match allowed {
-            Allowed::None => !token.special,
-            Allowed::All => true,
-            Allowed::Only(ids) => !token.special || ids.binary_search(&token.id).is_ok(),
-        };
+        let matches = |token: &AddedToken| !token.special || ids.binary_search(&token.id).is_ok();
         let pipeline =
             Arc::new(Pipeline::matching(&model.spec().stages, matches, self.seams.clone())?);
         if let Ok(mut recent) = self.recent.try_lock() {
             recent.truncate(REMEMBERED - 1);
-            recent.insert(0, (allowed.clone(), Arc::clone(&pipeline)));
+            recent.insert(0, (ids.to_vec(), Arc::clone(&pipeline)));
         }
         Ok(pipeline)
     }
@@ -61,13 +81,7 @@ fn can_cut_at_seams(model: &Model) -> bool {
         }
         Unknown::Skip => false,
     };
-    let has_ordinary_merges = || {
-        let is_ordinary = |id| spec.vocab.kind(id) == Some(Kind::Ordinary);
-        spec.merges.iter().all(|merge| {
-            is_ordinary(merge.left) && is_ordinary(merge.right) && is_ordinary(merge.result)
-        })
-    };
     (is_split || !spec.ignore_merges)
         && (model.symbols.spell_everything || unknown_stands_alone || is_split && spells_wide_chars)
-        && (spec.alphabet == Alphabet::Bytes || has_ordinary_merges())
+        && has_ordinary_merges(spec)
 }

@@ -18,7 +18,7 @@ impl Encoder {
             let mut spans = vec![[0, 0]; call.template.before.len()];
             self.with_worker(0, |worker, _| {
                 worker.for_each_page(call, &[Part::whole(text)], 0, true, |words, encoder| {
-                    add_page(call.model, words, encoder, &mut spans);
+                    add_page(self.model(), words, encoder, &mut spans);
                     spans.len() < limit
                 })
             })?;

@@ -3,16 +3,17 @@
 use fearless_simd::{Level, dispatch};
 
 use super::Options;
+use super::lexicon::Lexicon;
 use super::rows::Rows;
 use super::words::WordEncoder;
 use crate::corpus::Part;
-use crate::model::{Model, Template};
+use crate::model::Template;
 use crate::pipeline::{Pipeline, Scratch, Words};
 use crate::{Result, Watch};
 
 /// What one call settles before any text is read.
 pub struct Call<'a> {
-    pub model: &'a Model,
+    pub lexicon: &'a Lexicon,
     pub pipeline: &'a Pipeline,
     /// Empty if the caller does not want it.
     pub template: &'a Template,
@@ -43,7 +44,7 @@ impl Worker {
         let outcome = call.pipeline.for_each_page(parts, traced, scratch, |words| {
             match &mut dropout {
                 Some((probability, rng)) => {
-                    encoder.sample(call.model, words, *probability, rng, call.watch)?
+                    encoder.sample(&call.lexicon.model, words, *probability, rng, call.watch)?
                 }
                 None => encode_words(encoder, call, words)?,
             }
@@ -86,5 +87,5 @@ impl Worker {
 }
 
 fn encode_words(encoder: &mut WordEncoder, call: &Call, words: &Words) -> Result<()> {
-    dispatch!(Level::new(), simd => encoder.encode(simd, call.model, words, call.watch))
+    dispatch!(Level::new(), simd => encoder.encode(simd, call.lexicon, words, call.watch))
 }

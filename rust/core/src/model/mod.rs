@@ -7,7 +7,7 @@ mod symbols;
 mod vocab;
 
 use std::collections::{HashMap, HashSet};
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 pub(crate) use pairs::{NO_RANK, Pairs, Request};
 pub use spec::{Alphabet, Merge, PairItem, Spec, Template, Unknown};
@@ -20,9 +20,7 @@ use crate::{Error, Result};
 pub struct Model {
     spec: Spec,
     pub(crate) symbols: Symbols,
-    pub(crate) pairs: Pairs,
-    /// The result of each merge, apart from the rest of it so that more of them fit in the caches.
-    pub(crate) results: Vec<Id>,
+    pub(crate) pairs: Arc<Pairs>,
     /// The table for decoding, made when first needed.
     pub(crate) spelled: OnceLock<Vec<[u8; 16]>>,
     is_special: Vec<bool>,
@@ -36,8 +34,7 @@ impl Model {
         spec.stages.added.iter().for_each(|token| is_special[token.id as usize] = token.special);
         Ok(Model {
             symbols: Symbols::new(&spec),
-            pairs: Pairs::new(&spec.merges),
-            results: spec.merges.iter().map(|merge| merge.result).collect(),
+            pairs: Arc::new(Pairs::new(&spec.merges)),
             spelled: OnceLock::new(),
             is_special,
             added_ids: spec
@@ -60,13 +57,6 @@ impl Model {
 
     pub fn added_id(&self, content: &str) -> Option<Id> {
         self.added_ids.get(content).copied()
-    }
-
-    /// The rank and the result of the merge of this pair.
-    #[inline]
-    pub fn merge_of(&self, left: Id, right: Id) -> Option<(u32, Id)> {
-        let rank = self.pairs.rank(left, right);
-        self.results.get(rank as usize).map(|&result| (rank, result))
     }
 
     /// The token with these bytes: the ordinary one if there are several.

@@ -20,8 +20,11 @@ const EMPTY: u64 = !OVERFLOWED;
 #[repr(align(32))]
 pub struct Bucket([u64; 4]);
 
-pub struct Pairs<Buckets = Vec<Bucket>> {
+pub struct Pairs<Buckets = Vec<Bucket>, Results = Vec<Id>> {
     buckets: Buckets,
+    /// The result of each rank. Empty where results rise with the ranks, as they mostly do: then
+    /// they serve as the ranks, which saves a load.
+    results: Results,
     /// Random, so that no file can be made to fill one run of buckets.
     multiplier: u64,
 }
@@ -37,13 +40,23 @@ impl Pairs {
     /// Of two merges for one pair the later counts, as in Hugging Face tokenizers.
     pub fn new(merges: &[Merge]) -> Self {
         let multiplier = foldhash::quality::RandomState::default().hash_one(0) | 1;
-        let mut pairs =
-            Pairs { buckets: vec![Bucket([EMPTY; 4]); merges.len() * 9 / 16 + 1], multiplier };
+        let results_rise = merges.is_sorted_by(|earlier, later| earlier.result < later.result);
+        let results = if results_rise {
+            Vec::new()
+        } else {
+            merges.iter().map(|merge| merge.result).collect()
+        };
+        let mut pairs = Pairs {
+            buckets: vec![Bucket([EMPTY; 4]); merges.len() * 11 / 16 + 1],
+            results,
+            multiplier,
+        };
         for (rank, merge) in merges.iter().enumerate() {
             if let Some(later) = merges.get(rank + 16) {
                 pairs.request(later.left, later.right);
             }
-            pairs.insert(pairs.request(merge.left, merge.right), rank as u64);
+            let rank = if results_rise { merge.result.into() } else { rank as u64 };
+            pairs.insert(pairs.request(merge.left, merge.right), rank);
         }
         pairs
     }
@@ -64,12 +77,28 @@ impl Pairs {
 
     /// A copy that a hot loop can keep in registers.
     #[inline(always)]
-    pub fn borrow(&self) -> Pairs<&[Bucket]> {
-        Pairs { buckets: &self.buckets, multiplier: self.multiplier }
+    pub fn borrow(&self) -> Pairs<&[Bucket], &[Id]> {
+        Pairs { buckets: &self.buckets, results: &self.results, multiplier: self.multiplier }
     }
 }
 
-impl<Buckets: Deref<Target = [Bucket]>> Pairs<Buckets> {
+impl<Buckets: Deref<Target = [Bucket]>, Results: Deref<Target = [Id]>> Pairs<Buckets, Results> {
+    pub fn ranks_are_ids(&self) -> bool {
+        self.results.is_empty()
+    }
+
+    #[inline(always)]
+    pub fn result(&self, rank: u32) -> Id {
+        self.results.get(rank as usize).copied().unwrap_or(rank)
+    }
+
+    /// The rank and the result of the merge of this pair.
+    #[inline]
+    pub fn merge_of(&self, left: Id, right: Id) -> Option<(u32, Id)> {
+        let rank = self.rank(left, right);
+        (rank != NO_RANK).then(|| (rank, self.result(rank)))
+    }
+
     /// Starts loading the pair's bucket, so that several look-ups can wait for memory together.
     #[inline(always)]
     pub fn request(&self, left: Id, right: Id) -> Request {

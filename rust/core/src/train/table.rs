@@ -7,7 +7,7 @@ use fearless_simd::Simd;
 use foldhash::quality::RandomState;
 use hashbrown::HashTable;
 
-use crate::key::{BATCH, Hasher, Key, Miss, Probes, batches};
+use crate::key::{BATCH, Hasher, Key, Miss, Probes, batches, slot_of};
 use crate::pipeline::Words;
 use crate::prefetch::prefetch;
 
@@ -64,7 +64,7 @@ impl Default for WordTable {
             long: HashTable::new(),
             long_bytes: Vec::new(),
             seeds,
-            hasher: Hasher::new(seeds, 4 * BATCH),
+            hasher: Hasher::new(bytemuck::cast(seeds)),
         }
     }
 }
@@ -116,7 +116,7 @@ impl WordTable {
         }
         self.reserve(1);
         let key = Key::of(word);
-        self.add_short(key, self.hasher.slot(key), tally);
+        self.add_short(key, self.home(key), tally);
     }
 
     /// Counts the words of a page, the first of which is word number `first` of the corpus.
@@ -132,10 +132,10 @@ impl WordTable {
                 |slot| &slot.key,
                 count_hit,
             );
-            for &mut Miss { key, slot, index } in probes.misses() {
+            for &mut Miss { key, hash, index } in probes.misses() {
                 let tally = Tally { count: 1, first: first + index as u64 };
                 if key.is_short() {
-                    self.add_short(key, slot as usize, tally);
+                    self.add_short(key, slot_of(hash, self.slots.len()), tally);
                 } else {
                     self.add_long(words.get(index), tally);
                 }
@@ -150,7 +150,7 @@ impl WordTable {
         for _ in 0..other.short_count.div_ceil(BATCH) {
             self.reserve(BATCH);
             batch.extend(short_words.by_ref().take(BATCH).map(|slot| {
-                let home = self.hasher.slot(slot.key);
+                let home = self.home(slot.key);
                 prefetch(&self.slots, home);
                 (slot, home)
             }));
@@ -159,6 +159,11 @@ impl WordTable {
                 .for_each(|(slot, home)| self.add_short(slot.key, home, shifted(slot.tally)));
         }
         other.long_words().for_each(|(word, tally)| self.add_long(word, shifted(tally)));
+    }
+
+    #[inline(always)]
+    fn home(&self, key: Key) -> usize {
+        slot_of(self.hasher.hash(key), self.slots.len())
     }
 
     #[inline(always)]
@@ -173,9 +178,9 @@ impl WordTable {
         let slots = bytemuck::zeroed_vec(2 * self.slots.len());
         let old =
             WordTable { slots: std::mem::replace(&mut self.slots, slots), ..WordTable::default() };
-        (self.short_count, self.hasher) = (0, Hasher::new(self.seeds, self.slots.len()));
+        self.short_count = 0;
         old.short_words()
-            .for_each(|slot| self.add_short(slot.key, self.hasher.slot(slot.key), slot.tally));
+            .for_each(|slot| self.add_short(slot.key, self.home(slot.key), slot.tally));
     }
 
     #[inline(always)]

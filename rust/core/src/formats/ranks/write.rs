@@ -86,7 +86,8 @@ fn special_tokens(spec: &Spec) -> Result<Vec<(&str, Id)>> {
 /// the special tokens that merging never reaches, which need no rank.
 fn check_merges(model: &Model) -> Result<Vec<Id>> {
     let Spec { vocab, ignore_merges, .. } = model.spec();
-    let own_rank = |merge: Merge| model.merge_of(merge.left, merge.right).map(|(rank, _)| rank);
+    let own_rank =
+        |merge: Merge| model.pairs.merge_of(merge.left, merge.right).map(|(rank, _)| rank);
     let own = last_steps(vocab, Alphabet::Bytes, own_rank);
     let (only_special, others): (Vec<Id>, Vec<Id>) =
         unreached(vocab, Alphabet::Bytes, &own).partition(|&id| model.is_special(id));
