@@ -1,6 +1,7 @@
 //! Ids to bytes, all at once or as a stream of whole characters.
 
 use crate::model::{Id, Model};
+use crate::prefetch::prefetch;
 use crate::{Error, Result};
 
 /// A token's bytes, with their number in the last place. That is zero for a gap, and for a token
@@ -33,6 +34,7 @@ fn append(
         let (run, mut length) = (&ids[done..ids.len().min(done + RUN)], 0);
         let start = done;
         for &id in run {
+            prefetch(table, ids.get(done + 24).map_or(0, |&later| later as usize));
             let Some(spelled) = table.get(id as usize).filter(|spelled| spelled[15] != 0) else {
                 break;
             };

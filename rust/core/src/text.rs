@@ -19,6 +19,7 @@ pub enum Text<'a> {
 
 impl<'a> Text<'a> {
     /// The length in stored units, which all positions in a `Text` count.
+    #[inline(always)]
     pub fn len(self) -> usize {
         match self {
             Text::Utf8(text) => text.len(),
@@ -32,6 +33,7 @@ impl<'a> Text<'a> {
         self.len() == 0
     }
 
+    #[inline(always)]
     pub fn slice(self, range: Range<usize>) -> Text<'a> {
         match self {
             Text::Utf8(text) => Text::Utf8(&text[range]),
@@ -66,6 +68,7 @@ impl<'a> Text<'a> {
     }
 
     /// The text as UTF-8, converted into `buffer` if need be. Only `Bytes` can come out broken.
+    #[inline]
     pub fn to_utf8<'b>(self, buffer: &'b mut Vec<u8>) -> &'b [u8]
     where
         'a: 'b,

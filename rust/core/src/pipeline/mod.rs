@@ -35,6 +35,8 @@ pub struct Pipeline {
     prefix_space: PrefixSpace,
     splits: Vec<Split>,
     seams: Option<Arc<Seams>>,
+    /// Whether a text goes onto the page as it is.
+    is_plain: bool,
 }
 
 /// One thread's reusable buffers.
@@ -77,6 +79,11 @@ impl Pipeline {
         }
         normalized.retain(|token| !token.content.is_empty());
         Ok(Pipeline {
+            is_plain: raw.is_empty()
+                && normalized.is_empty()
+                && stages.normalizers.is_empty()
+                && !stages.metaspace
+                && stages.prefix_space == PrefixSpace::Never,
             raw_tokens: Matcher::new(raw)?,
             normalizers: stages.normalizers.clone(),
             normalized_tokens: Matcher::new(normalized)?,
@@ -185,7 +192,7 @@ impl Pipeline {
     }
 
     /// Adds `text` to the page. If it is to be traced, `offset` is its position in its document.
-    #[inline]
+    #[inline(always)]
     fn add(
         &self,
         text: Text,
@@ -200,6 +207,21 @@ impl Pipeline {
             stretch::trace(text, whole.bytes, offset, &mut input.origins);
             whole.origins = &input.origins;
         }
+        if self.is_plain {
+            page.start_stretch();
+            page.text.push(whole);
+            return Ok(());
+        }
+        self.add_in_stages(whole, place, page, (normalized, respaced))
+    }
+
+    fn add_in_stages(
+        &self,
+        whole: Stretch,
+        place: Place,
+        page: &mut Page,
+        (normalized, respaced): (&mut [Buffer; 2], &mut Buffer),
+    ) -> Result<()> {
         split_off_tokens(&self.raw_tokens, whole, place, page, |raw, place, page| {
             let normal = normalize(&self.normalizers, raw, place == Place::AfterCut, normalized)?;
             split_off_tokens(
@@ -232,7 +254,7 @@ impl Pipeline {
 }
 
 /// Marks the tokens in `text` on the page, and passes the stretches between them to `take`.
-#[inline]
+#[inline(always)]
 fn split_off_tokens(
     tokens: &Matcher,
     text: Stretch,

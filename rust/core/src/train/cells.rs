@@ -6,7 +6,7 @@
 
 use crate::model::{ID_LIMIT, Id};
 use crate::prefetch::prefetch;
-use crate::{Error, Result};
+use crate::{Error, Result, Watch};
 
 /// Between words, and inside a merged symbol.
 pub const GAP: Id = ID_LIMIT as Id;
@@ -65,9 +65,10 @@ impl Cells {
         prefetch(&self.cells, at);
     }
 
+    /// For [`GAP`], a number that means nothing.
     #[inline(always)]
     pub fn width(&self, id: Id) -> usize {
-        self.widths[id as usize] as usize
+        self.widths[(id as usize).min(self.widths.len() - 1)] as usize
     }
 
     /// The count of the word in which a symbol starts at `at`.
@@ -87,18 +88,21 @@ impl Cells {
         self.id(at) == left && self.id(at + self.width(left)) == right
     }
 
-    /// Calls `visit` with the position and the ids of each pair, left to right.
+    /// Calls `visit` with the position and the ids of each two neighbours, left to right. Either may
+    /// be [`GAP`], which is cheaper to count than to tell apart.
     #[inline(always)]
-    pub fn for_each_pair(&self, mut visit: impl FnMut(usize, Id, Id) -> Result<()>) -> Result<()> {
+    pub fn for_each_pair(&self, watch: &Watch, mut visit: impl FnMut(usize, Id, Id)) -> Result<()> {
         let (mut at, mut left_at, mut left) = (0, 0, GAP);
         let is_unmerged = self.widths.iter().all(|&width| width == 1);
         while at < self.cells.len() {
-            let right = self.id(at);
-            if left.max(right) != GAP {
-                visit(left_at, left, right)?;
+            let pause = self.cells.len().min(at + (1 << 16));
+            while at < pause {
+                let right = self.id(at);
+                visit(left_at, left, right);
+                (left_at, left) = (at, right);
+                at += if is_unmerged || right == GAP { 1 } else { self.width(right) };
             }
-            (left_at, left) = (at, right);
-            at += if is_unmerged || right == GAP { 1 } else { self.width(right) };
+            watch.check()?;
         }
         Ok(())
     }

@@ -13,7 +13,7 @@ use crate::{Error, Result, Text, Watch};
 
 /// A thread hands in its own table at this size, which keeps that table in the processor's caches
 /// and the memory the same for any number of threads.
-const LOCAL_WORDS: usize = 40_000;
+const LOCAL_WORDS: usize = 90_000;
 
 #[derive(Clone, Default)]
 pub struct WordCounts {

@@ -4,6 +4,7 @@ mod cells;
 pub mod classic;
 mod counts;
 mod fresh;
+mod neighbours;
 mod pairs;
 mod table;
 mod trainer;

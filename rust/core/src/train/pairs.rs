@@ -5,7 +5,7 @@ use std::ops::Range;
 use foldhash::fast::RandomState;
 use hashbrown::HashMap;
 
-use super::cells::Cells;
+use super::cells::{Cells, GAP};
 use super::counts::overflow;
 use crate::model::Id;
 use crate::{Result, Watch};
@@ -39,21 +39,25 @@ struct Census {
     rest: HashMap<Pair, Occurrences, RandomState>,
 }
 
+/// The grid's first row and column are those of [`GAP`], the id before zero.
 const GRID: Id = 320;
 
 impl Census {
     #[inline(always)]
     fn of(&mut self, left: Id, right: Id) -> &mut Occurrences {
-        if left.max(right) < GRID {
-            &mut self.grid[(left * GRID + right) as usize]
+        let (row, column) = ((left + 1) & GAP, (right + 1) & GAP);
+        if row.max(column) < GRID {
+            &mut self.grid[(row * GRID + column) as usize]
         } else {
             self.rest.entry((left, right)).or_default()
         }
     }
 
     fn iter_mut(&mut self) -> impl Iterator<Item = (Pair, &mut Occurrences)> {
-        let grid =
-            (0..).zip(&mut self.grid).map(|(index, seen)| ((index / GRID, index % GRID), seen));
+        let id = |line: Id| line.wrapping_sub(1) & GAP;
+        let grid = (0..)
+            .zip(&mut self.grid)
+            .map(move |(index, seen)| ((id(index / GRID), id(index % GRID)), seen));
         grid.chain(self.rest.iter_mut().map(|(&pair, seen)| (pair, seen)))
     }
 }
@@ -65,35 +69,34 @@ impl PairTable {
             grid: vec![Occurrences::default(); (GRID * GRID) as usize],
             rest: HashMap::default(),
         };
-        let check_now_and_then =
-            |at: usize| if at % (1 << 16) < 2 { watch.check() } else { Ok(()) };
-        cells.for_each_pair(|at, left, right| {
+        let mut has_overflowed = false;
+        cells.for_each_pair(watch, |at, left, right| {
+            // Each word ends in one pair with a gap, and the sum of the words' counts fits.
             let seen = census.of(left, right);
-            seen.count = seen.count.checked_add(cells.weight(at)).ok_or_else(overflow)?;
-            seen.end += 1;
-            check_now_and_then(at)
+            let (count, overflows) = seen.count.overflowing_add(cells.weight(at));
+            (seen.count, seen.end, has_overflowed) =
+                (count, seen.end + 1, has_overflowed | overflows);
         })?;
-        let (mut table, mut used) = (PairTable::default(), 0);
+        if has_overflowed {
+            return Err(overflow());
+        }
+        // The positions of the pairs that are not kept all go to place zero.
+        let (mut table, mut used) = (PairTable::default(), 1);
         for (pair, seen) in census.iter_mut() {
-            if seen.count > 0 && keeps(pair, seen.count) {
+            if seen.count > 0 && pair.0.max(pair.1) != GAP && keeps(pair, seen.count) {
                 table.pairs.insert(
                     pair,
                     Occurrences { count: seen.count, start: used, end: used + seen.end },
                 );
                 (seen.start, used) = (used, used + seen.end);
-            } else {
-                seen.count = 0;
             }
         }
-        table.positions.reserve_exact(used as usize + used as usize / 4);
+        table.positions.reserve_exact(used as usize + used as usize / 2);
         table.positions.resize(used as usize, 0);
-        cells.for_each_pair(|at, left, right| {
+        cells.for_each_pair(watch, |at, left, right| {
             let seen = census.of(left, right);
-            if seen.count > 0 {
-                table.positions[seen.start as usize] = at as u32;
-                seen.start += 1;
-            }
-            check_now_and_then(at)
+            table.positions[seen.start as usize] = at as u32;
+            seen.start += u32::from(seen.start != 0);
         })?;
         Ok(table)
     }

@@ -1,12 +1,15 @@
 //! Chooses pairs and merges them, at a cost that follows each pair's occurrences.
 //!
 //! Counts only fall, so a pair below a floor can be forgotten. If no pair is left above the floor,
-//! the floor is lowered and all pairs are counted again, which keeps the result exact.
+//! the floor is lowered and all pairs are counted again, which keeps the result exact. In the same
+//! way only the pairs above a higher bar are queued, which keeps the queue small.
 
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, HashSet};
+use std::hint::select_unpredictable;
 
 use super::cells::{Cells, GAP};
+use super::neighbours::Neighbours;
 use super::pairs::{Occurrences, Pair, PairTable};
 use crate::model::Id;
 use crate::{Result, Watch};
@@ -26,27 +29,24 @@ struct Candidate {
     order: Reverse<(u64, Pair)>,
 }
 
-/// What one merge did to the pairs with the neighbours on one side, by the neighbour's id.
-#[derive(Default)]
-struct Side {
-    changes: Vec<Occurrences>,
-    touched: Vec<Id>,
-    /// Each new pair's neighbour and position.
-    seen: Vec<(Id, u32)>,
+/// The words, and what orders their pairs.
+struct Words {
+    cells: Cells,
+    ids: Vec<Id>,
+    tie: Tie,
 }
 
 /// Pairs are of symbols, which are numbered like the ids except where [`Trainer::set_id`] says.
 pub struct Trainer {
-    cells: Cells,
-    ids: Vec<Id>,
+    words: Words,
     table: PairTable,
     queue: BinaryHeap<Candidate>,
-    tie: Tie,
+    bar: u64,
     floor: u64,
     min_count: u64,
     is_counted: bool,
     refused: HashSet<Pair>,
-    sides: [Side; 2],
+    sides: [Neighbours; 2],
 }
 
 impl Trainer {
@@ -54,15 +54,14 @@ impl Trainer {
     pub fn new(cells: Cells, tie: Tie, min_count: u64, symbols: u64, merges: usize) -> Self {
         let min_count = min_count.max(1);
         // In natural text the last merge has a count near `symbols / (30 * merges)`.
-        let floor = (symbols / 100 / merges.max(1) as u64).max(min_count).max(2);
+        let floor = (symbols / 80 / merges.max(1) as u64).max(min_count).max(2);
+        let words = Words { ids: (0..cells.id_count() as Id).collect(), cells, tie };
         let (table, queue, refused, sides) = Default::default();
-        let ids = (0..cells.id_count() as Id).collect();
         Trainer {
-            cells,
-            ids,
+            words,
             table,
             queue,
-            tie,
+            bar: floor,
             floor,
             min_count,
             is_counted: false,
@@ -77,46 +76,48 @@ impl Trainer {
         loop {
             while let Some(queued) = self.queue.peek() {
                 let pair = queued.order.0.1;
-                match self.table.pairs.get(&pair).map(|&seen| self.candidate(pair, seen)) {
+                let seen = self.table.pairs.get(&pair).filter(|seen| seen.count >= self.bar);
+                match seen.map(|&seen| self.words.candidate(&self.table, pair, seen)) {
                     Some(current) if current == *queued => return Ok(Some((pair, current.count))),
                     Some(current) => *self.queue.peek_mut().expect("it was just seen") = current,
                     None => drop(self.queue.pop()),
                 }
             }
-            if self.is_counted && self.floor == self.min_count {
-                return Ok(None);
+            if self.table.pairs.is_empty() {
+                if self.is_counted && self.floor == self.min_count {
+                    return Ok(None);
+                }
+                self.count_pairs(watch)?;
             }
-            if std::mem::replace(&mut self.is_counted, true) {
-                self.floor = (self.floor / 8).max(self.min_count);
-            }
-            self.table = PairTable::default();
-            let keeps = |pair, count| count >= self.floor && !self.refused.contains(&pair);
-            self.table = PairTable::new(&self.cells, keeps, watch)?;
-            self.queue =
-                self.table.pairs.iter().map(|(&pair, &seen)| self.candidate(pair, seen)).collect();
+            self.lower_bar();
         }
     }
 
-    fn candidate(&self, pair: Pair, seen: Occurrences) -> Candidate {
-        let is_live = |&at: &u32| self.cells.holds(at as usize, pair.0, pair.1);
-        let tie = match self.tie {
-            Tie::SmallerIds => u64::from(self.id(pair.0)) << 32 | u64::from(self.id(pair.1)),
-            Tie::FirstOccurrence => self.table.positions[seen.range()]
-                .iter()
-                .copied()
-                .find(is_live)
-                .map_or(0, u64::from),
-        };
-        Candidate { count: seen.count, order: Reverse((tie, pair)) }
+    fn count_pairs(&mut self, watch: &Watch) -> Result<()> {
+        if std::mem::replace(&mut self.is_counted, true) {
+            self.floor = (self.floor / 8).max(self.min_count);
+        }
+        self.table = PairTable::default();
+        let keeps = |pair, count| count >= self.floor && !self.refused.contains(&pair);
+        self.table = PairTable::new(&self.words.cells, keeps, watch)?;
+        self.bar = self.table.pairs.values().map(|seen| seen.count).max().unwrap_or(0);
+        Ok(())
+    }
+
+    fn lower_bar(&mut self) {
+        self.bar = if self.bar > 1 << 10 { self.bar / 8 } else { self.bar / 2 };
+        let above = self.table.pairs.iter().filter(|(_, seen)| seen.count >= self.bar);
+        self.queue =
+            above.map(|(&pair, &seen)| self.words.candidate(&self.table, pair, seen)).collect();
     }
 
     pub fn id(&self, symbol: Id) -> Id {
-        self.ids[symbol as usize]
+        self.words.ids[symbol as usize]
     }
 
     /// Once pairs have been chosen, an id may only rise.
     pub fn set_id(&mut self, symbol: Id, id: Id) {
-        self.ids[symbol as usize] = id;
+        self.words.ids[symbol as usize] = id;
     }
 
     /// Passes over a pair for good.
@@ -127,89 +128,79 @@ impl Trainer {
 
     /// Merges the pair from [`Trainer::best`] into a new symbol with this id.
     pub fn merge(&mut self, (left, right): Pair, id: Id) -> Result<()> {
-        let occurrences =
-            self.table.pairs.remove(&(left, right)).expect("the pair came from `best`");
-        let merged = self.cells.define(left, right)?;
-        self.ids.push(id);
-        for side in &mut self.sides {
-            side.changes.resize(self.cells.id_count(), Occurrences::default());
-        }
-        self.join_all(occurrences, (left, right), merged);
-        self.table.reserve(self.sides.iter().map(|side| side.seen.len()).sum(), &self.cells);
+        let Trainer { words, table, queue, sides: [before, after], .. } = self;
+        let occurrences = table.pairs.remove(&(left, right)).expect("the pair came from `best`");
+        let merged = words.cells.define(left, right)?;
+        words.ids.push(id);
+        let positions = &mut table.positions[occurrences.range()];
+        join_all(&mut words.cells, positions, (left, right), merged, [before, after]);
+        table.reserve(before.len() + after.len() + 2, &words.cells);
+        let mut created = |table: &PairTable, pair, seen: Occurrences| {
+            if seen.count >= self.bar {
+                queue.push(words.candidate(table, pair, seen));
+            }
+        };
         // Where two occurrences meet, the pair between them was (right, left).
-        self.update(0, |before| {
-            [(if before == merged { right } else { before }, left), (before, merged)]
-        });
-        self.update(1, |after| [(right, after), (merged, after)]);
+        let was = |symbol| if symbol == merged { right } else { symbol };
+        before.apply(
+            table,
+            self.floor,
+            |symbol| [(was(symbol), left), (symbol, merged)],
+            &mut created,
+        );
+        after.apply(table, self.floor, |symbol| [(right, symbol), (merged, symbol)], &mut created);
         Ok(())
     }
+}
 
-    fn join_all(&mut self, occurrences: Occurrences, (left, right): Pair, merged: Id) {
-        let (cells, [before_side, after_side]) = (&mut self.cells, &mut self.sides);
-        let positions = &self.table.positions[occurrences.range()];
-        let (left_width, width) = (cells.width(left), cells.width(merged));
-        positions.iter().take(16).for_each(|&at| cells.prefetch(at as usize));
-        for (index, &at) in positions.iter().enumerate() {
-            if let Some(&later) = positions.get(index + 16) {
-                cells.prefetch(later as usize);
+impl Words {
+    fn candidate(&self, table: &PairTable, pair: Pair, seen: Occurrences) -> Candidate {
+        let id = |symbol: Id| u64::from(self.ids[symbol as usize]);
+        let is_live = |&at: &u32| self.cells.holds(at as usize, pair.0, pair.1);
+        let tie = match self.tie {
+            Tie::SmallerIds => id(pair.0) << 32 | id(pair.1),
+            Tie::FirstOccurrence => {
+                table.positions[seen.range()].iter().copied().find(is_live).map_or(0, u64::from)
             }
-            let at = at as usize;
-            if cells.id(at) != left || cells.id(at + left_width) != right {
+        };
+        Candidate { count: seen.count, order: Reverse((tie, pair)) }
+    }
+}
+
+/// Merges the pair wherever it still is among `positions`, which are used up. Which of them are out
+/// of date cannot be predicted, so each chunk is first sifted without a branch.
+fn join_all(
+    cells: &mut Cells,
+    positions: &mut [u32],
+    (left, right): Pair,
+    merged: Id,
+    [before_side, after_side]: [&mut Neighbours; 2],
+) {
+    const CHUNK: usize = 64;
+    before_side.start(cells.id_count());
+    after_side.start(cells.id_count());
+    let (left_width, width) = (cells.width(left), cells.width(merged));
+    positions.iter().take(CHUNK).for_each(|&at| cells.prefetch(at as usize));
+    for start in (0..positions.len()).step_by(CHUNK) {
+        let mut live = start;
+        for index in start..positions.len().min(start + CHUNK) {
+            cells.prefetch(positions.get(index + CHUNK).map_or(0, |&later| later as usize));
+            let at = positions[index] as usize;
+            positions[live] = at as u32;
+            live += usize::from((cells.id(at) == left) & (cells.id(at + left_width) == right));
+        }
+        for at in positions[start..live].iter().map(|&at| at as usize) {
+            // In a run of one symbol, the occurrence before may have taken this one's left part.
+            if cells.id(at) != left {
                 continue;
             }
             let (weight, before, after) =
                 (cells.weight(at), cells.id(at - 1), cells.id(at + width));
             cells.join(at, at + left_width, at + width, merged);
-            if before != GAP {
-                before_side.note(before, at - cells.width(before), weight);
-            }
+            before_side.note(before, at.wrapping_sub(cells.width(before)), weight);
             // An occurrence right after this one will count the pair between them.
-            if after != GAP && !(after == left && cells.id(at + width + left_width) == right) {
-                after_side.note(after, at, weight);
-            }
+            let is_followed = after == left && cells.id(at + width + left_width) == right;
+            after_side.note(select_unpredictable(is_followed, GAP, after), at, weight);
         }
-    }
-
-    /// Moves one side's counts from each neighbour's old pair to its new one.
-    fn update(&mut self, side: usize, pairs_with: impl Fn(Id) -> [Pair; 2]) {
-        let mut own = std::mem::take(&mut self.sides[side]);
-        let mut used = self.table.positions.len() as u32;
-        for &neighbour in &own.touched {
-            let change = &mut own.changes[neighbour as usize];
-            self.table.reduce(pairs_with(neighbour)[0], change.count, self.floor);
-            let length = if change.count >= self.floor { change.end } else { 0 };
-            (change.start, change.end) = (used, used);
-            used += length;
-        }
-        self.table.positions.resize(used as usize, 0);
-        for (neighbour, at) in own.seen.drain(..) {
-            let change = &mut own.changes[neighbour as usize];
-            if change.count >= self.floor {
-                self.table.positions[change.end as usize] = at;
-                change.end += 1;
-            }
-        }
-        for neighbour in own.touched.drain(..) {
-            let (pair, seen) =
-                (pairs_with(neighbour)[1], std::mem::take(&mut own.changes[neighbour as usize]));
-            if seen.count >= self.floor {
-                self.table.pairs.insert(pair, seen);
-                self.queue.push(self.candidate(pair, seen));
-            }
-        }
-        self.sides[side] = own;
-    }
-}
-
-impl Side {
-    #[inline(always)]
-    fn note(&mut self, neighbour: Id, at: usize, weight: u64) {
-        let change = &mut self.changes[neighbour as usize];
-        if change.end == 0 {
-            self.touched.push(neighbour);
-        }
-        change.count += weight;
-        change.end += 1;
-        self.seen.push((neighbour, at as u32));
     }
 }
