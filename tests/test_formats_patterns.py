@@ -42,6 +42,7 @@ ONLY_IN_TIKTOKEN = [
     r"(?x) \pL+ \d  # a comment",
     r"(?i)\p{Ll}+|ss",
     r"[\p{L}--a-z]+|\xa0",
+    r"(?:^| )+\w|\z{,2}#|()?e|((?=t))+.",
 ]
 
 
@@ -108,7 +109,15 @@ def test_what_oniguruma_reads_in_its_own_way_is_refused(pattern, tmp_path):
         pairloom.load(tmp_path / "theirs.json")
 
 
-@pytest.mark.parametrize("pattern, message", [(r"(.)\1", "back-reference"), ("(", "not valid")])
+@pytest.mark.parametrize(
+    "pattern, message",
+    [
+        (r"(.)\1", "back-reference"),
+        ("(", "not valid"),
+        (r"(?<=\ba)b", "inside a look-behind"),
+        ("a{1,100001}", "repeat count"),
+    ],
+)
 def test_a_regex_that_could_not_be_saved_is_refused_before_training(pattern, message):
     with pytest.raises(ValueError, match=message):
         pairloom.train({"ab": 1}, 257, split=pairloom.Regex(pattern))

@@ -9,6 +9,8 @@ use crate::error::quoted;
 use crate::{Error, Result};
 
 const PATTERN_LIMIT: usize = 1 << 20;
+/// The highest count that Oniguruma reads in `{n,m}`.
+const REPEAT_LIMIT: usize = 100_000;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Dialect {
@@ -72,6 +74,11 @@ impl Respelling {
             }
             Expr::Group(inner) => self.write(inner)?,
             Expr::AtomicGroup(inner) => format!("(?>{})", self.write(inner)?),
+            Expr::LookAround(inner, LookAround::LookBehind | LookAround::LookBehindNeg)
+                if looks_around(inner) =>
+            {
+                return Err("an anchor or a look-around inside a look-behind".into());
+            }
             Expr::LookAround(inner, kind) => {
                 let opening = match kind {
                     LookAround::LookAhead => "(?=",
@@ -86,13 +93,21 @@ impl Respelling {
                     (0, 1) => "?".into(),
                     (0, usize::MAX) => "*".into(),
                     (1, usize::MAX) => "+".into(),
+                    (lo, hi) if lo > REPEAT_LIMIT || hi > REPEAT_LIMIT && hi != usize::MAX => {
+                        return Err(format!("a repeat count above {REPEAT_LIMIT}"));
+                    }
                     (lo, usize::MAX) => format!("{{{lo},}}"),
                     (lo, hi) if lo == hi => format!("{{{lo}}}"),
                     (lo, hi) if lo < hi => format!("{{{lo},{hi}}}"),
                     _ => return Err("a repeat whose minimum is above its maximum".into()),
                 };
                 let lazy = if *greedy || lo == hi { "" } else { "?" };
-                self.grouped_unless(is_one_character(child), child)? + &count + lazy
+                if may_be_bare_anchor(child) {
+                    // Oniguruma repeats this in a capturing group only.
+                    format!("({}){count}{lazy}", self.write(child)?)
+                } else {
+                    self.grouped_unless(is_one_character(child), child)? + &count + lazy
+                }
             }
             _ => return Err("a back-reference, condition or other rare construct".into()),
         };
@@ -145,6 +160,22 @@ fn is_choice(expr: &Expr) -> bool {
     match expr {
         Expr::Group(inner) => is_choice(inner),
         _ => matches!(expr, Expr::Alt(_)),
+    }
+}
+
+fn may_be_bare_anchor(expr: &Expr) -> bool {
+    match expr {
+        Expr::Group(_) | Expr::Alt(_) => expr.children_iter().any(may_be_bare_anchor),
+        Expr::Concat(items) => items.iter().all(may_be_bare_anchor),
+        _ => matches!(expr, Expr::Assertion(_) | Expr::LookAround(..) | Expr::Empty),
+    }
+}
+
+/// Whether `expr` is written with `\z` or a look-around.
+fn looks_around(expr: &Expr) -> bool {
+    match expr {
+        Expr::Assertion(assertion) => *assertion != Assertion::StartText,
+        _ => matches!(expr, Expr::LookAround(..)) || expr.children_iter().any(looks_around),
     }
 }
 
