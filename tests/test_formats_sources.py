@@ -277,6 +277,11 @@ def test_a_model_on_the_hub_is_cached_for_offline_use(hub):
     assert hub("owner/open", HF_HUB_OFFLINE="1") == ("[256]\n", [])
 
 
+def test_the_hub_draws_no_bar_in_a_pipe(hub, capfd):
+    assert hub("owner/open")[0] == hub("owner/open")[0] == "[256]\n"
+    assert "%|" not in capfd.readouterr().err
+
+
 def test_missing_and_gated_models(hub):
     assert hub("owner/missing")[0].startswith("FileNotFoundError owner/missing is neither")
     assert hub("owner/gated")[0].startswith("PermissionError owner/gated is gated")
@@ -285,4 +290,4 @@ def test_missing_and_gated_models(hub):
 @pytest.mark.parametrize("path", ["gpt2", "out/tokenizer.JSON", "out/t.model", "a/b/c", "./a"])
 def test_a_missing_path_never_goes_to_the_hub(path, hub):
     printed, asked = hub(path)
-    assert printed.startswith("FileNotFoundError") and not asked
+    assert printed.startswith("FileNotFoundError") and "owner/name" in printed and not asked

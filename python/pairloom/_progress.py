@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import Any
 
 Advance = Callable[[int], object]
 
@@ -26,3 +27,15 @@ def progress_bar(
 
     with tqdm(desc=description, total=total, unit=unit, unit_scale=True) as bar:
         yield bar.update
+
+
+def download_bar() -> type[Any]:
+    """huggingface_hub's bar, but not in a pipe, nor for files that come at once from its cache."""
+    from huggingface_hub.utils.tqdm import tqdm
+
+    class Bar(tqdm):
+        def __init__(self, *arguments: Any, **options: Any) -> None:
+            options["disable"] = options.get("disable") or not _has_viewer()
+            super().__init__(*arguments, **options, delay=1)  # type: ignore[no-untyped-call]
+
+    return Bar

@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 
 from pairloom import model_folder
+from pairloom._progress import download_bar
 
 _FILE_ENDING = r"\.(json|txt|bpe|tiktoken|model(\.v\w+)?|safetensors)$"
 
@@ -20,7 +21,7 @@ def download(name: str, patterns: Sequence[str]) -> str:
     from huggingface_hub import errors, snapshot_download
 
     try:
-        return snapshot_download(name, allow_patterns=list(patterns))
+        return snapshot_download(name, allow_patterns=list(patterns), tqdm_class=download_bar())
     except errors.GatedRepoError as error:
         raise PermissionError(
             f"{name} is gated: accept its terms on the Hugging Face Hub, then run `hf auth login`"

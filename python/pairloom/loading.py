@@ -46,7 +46,8 @@ def load(
         from pairloom import hub
 
         if not (isinstance(source, str) and hub.is_model_name(source)):
-            raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), path)
+            reason = "No such file or folder (a model on the Hugging Face Hub is owner/name)"
+            raise FileNotFoundError(errno.ENOENT, reason, path)
         path = hub.download_tokenizer(path)
     merges, settings, config = None, "{}", None
     if os.path.isdir(path) or path.lower().endswith(("vocab.json", "encoder.json", ".txt", ".bpe")):
