@@ -30,12 +30,12 @@ def progress_bar(
 
 
 def download_bar() -> type[Any]:
-    """huggingface_hub's bar, but not in a pipe, nor for files that come at once from its cache."""
+    """huggingface_hub's bar, but like ours only on a terminal and in a notebook."""
     from huggingface_hub.utils.tqdm import tqdm
 
     class Bar(tqdm):
         def __init__(self, *arguments: Any, **options: Any) -> None:
             options["disable"] = options.get("disable") or not _has_viewer()
-            super().__init__(*arguments, **options, delay=1)  # type: ignore[no-untyped-call]
+            super().__init__(*arguments, **options)  # type: ignore[no-untyped-call]
 
     return Bar
