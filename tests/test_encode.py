@@ -194,3 +194,19 @@ def test_ignore_merges_takes_a_whole_word_but_not_a_piece_of_one(tmp_path):
     tokenizer = pairloom.load(tmp_path / "t.json")
     expected = [[257], plain.encode("字典"), [257], plain.encode("典字")]
     assert tokenizer.encode_batch(["字", "字典", "字", "典字"] * 2).tolist() == expected * 2
+
+
+def test_a_text_with_no_place_to_cut_it_may_have_any_number_of_words():
+    options = {"split": pairloom.Regex(r"\w+|\W"), "special_tokens": ["<|stop|>"]}
+    tokenizer = train_on([sample("english")], 600, **options)
+    # Tokens stand before, on and after each edge between the portions of 65,536 words.
+    parts = ["the loom, ", "."] * 13_000 + ["."] * 1000 + ["the 字 " * 40_000, "", "end"]
+    text, stop = "<|stop|>".join(parts), tokenizer.special_tokens["<|stop|>"]
+    expected = [id for row in tokenizer.encode_batch(parts).tolist() for id in [*row, stop]][:-1]
+    assert tokenizer.encode_batch([text, ""], allowed_special="all").tolist() == [expected, []]
+    assert tokenizer.encode(text, allowed_special="all", max_length=150_000) == expected[:150_000]
+    assert tokenizer.count(text, allowed_special="all") == len(expected)
+    spans = tokenizer.spans(text, allowed_special="all").tolist()
+    assert [text[start:end] == "<|stop|>" for start, end in spans] == [
+        id == stop for id in expected
+    ]

@@ -68,11 +68,14 @@ def test_fork_after_a_batch():
         "pairloom._core.Training(counter, 2_000_000, False, None, limits).run(None)",
         "tokenizer.encode_batch([text] * 100_000, max_length=None, dropout=0.5)",
         "tokenizer.encode('the' * 10_000_000)",
+        "pairloom.count_words({text * 3000: 1}, split=pairloom.Regex(r'(?<!x)x+(?=y)|(?<=q)u'))",
+        "tokenizer.tokenize(text * 3000)",
+        "pairloom.Batch(np.zeros(10**8, 'uint32'), np.arange(0, 10**8, 100)).tolist()",
     ],
 )
 def test_ctrl_c_stops_the_work_inside_the_native_call(work):
     output = run_script(f"""
-        import itertools, pathlib, random, signal, sys, pairloom
+        import itertools, pathlib, random, signal, sys, numpy as np, pairloom
         text = pathlib.Path(sys.argv[1], "english.txt").read_text("utf-8")
         tokenizer = pairloom.train(sys.argv[1] + "/english.txt", 500)
         counter, limits = pairloom._core.Counter("none", []), pairloom._core.Limits(1, 16)

@@ -156,8 +156,10 @@ impl Tokenizer {
         text: &Bound<'py, PyAny>,
         options: Option<&Kwargs>,
     ) -> PyResult<Vec<Bound<'py, PyAny>>> {
-        let spell =
-            |&id: &Id| decode_utf8(text.py(), &self.model().spec().vocab[id], c"backslashreplace");
+        let spell = |&id: &Id| {
+            text.py().check_signals()?;
+            decode_utf8(text.py(), &self.model().spec().vocab[id], c"backslashreplace")
+        };
         self.with_ids(
             text,
             Keywords::of(options)?,
@@ -315,6 +317,7 @@ pub fn rows_to_lists<'py>(
 ) -> PyResult<Bound<'py, PyList>> {
     let (py, ids, offsets) = (ids.py(), ids.as_slice()?, offsets.as_slice()?);
     let row = |ends: &[i64]| {
+        py.check_signals()?;
         let row = ids.get(ends[0] as usize..ends[1] as usize);
         lists::from_ids(
             py,

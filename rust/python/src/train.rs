@@ -83,7 +83,7 @@ impl Training {
         limits: &CheckedLimits,
     ) -> PyResult<Self> {
         let alphabet = alphabet(chars);
-        let training = detached(py, None, |_| {
+        let training = detached(py, None, |watch| {
             train::Training::new(
                 &counter.counts,
                 counter.stages.clone(),
@@ -91,6 +91,7 @@ impl Training {
                 unknown,
                 vocab_size,
                 limits.0,
+                watch,
             )
         })?;
         Ok(training.into())

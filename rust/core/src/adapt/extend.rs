@@ -50,7 +50,7 @@ pub fn extend(
         for run in
             ids.chunk_by(|&left, &right| role(left) != Role::Never && role(right) == Role::Free)
         {
-            cells.push_word(run.iter().copied(), count)?;
+            cells.push_word(run.iter().copied(), count, watch)?;
         }
     }
     let mut trainer =

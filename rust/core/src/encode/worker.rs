@@ -41,7 +41,7 @@ impl Worker {
         let Worker { scratch, encoder } = self;
         let mut dropout =
             call.options.dropout.map(|dropout| (dropout.probability, dropout.rng(row)));
-        let outcome = call.pipeline.for_each_page(parts, traced, scratch, |words| {
+        let outcome = call.pipeline.for_each_page(parts, traced, scratch, call.watch, |words| {
             match &mut dropout {
                 Some((probability, rng)) => {
                     encoder.sample(&call.lexicon.model, words, *probability, rng, call.watch)?

@@ -18,7 +18,7 @@ pub use stretch::Span;
 
 use crate::corpus::Part;
 use crate::split::{Split, always_cut};
-use crate::{Result, Text};
+use crate::{Result, Text, Watch};
 use added::Matcher;
 use page::Page;
 use stretch::{Buffer, Stretch};
@@ -135,12 +135,17 @@ impl Pipeline {
         parts: &[Part],
         traced: bool,
         scratch: &mut Scratch,
+        watch: &Watch,
         mut take: impl FnMut(&Words) -> Result<bool>,
     ) -> Result<()> {
-        let outcome = self.fill_pages(parts, traced, scratch, &mut |page| {
-            let wants_more = take(&page.split(&self.splits, self.seams.as_deref())?)?;
+        let outcome = self.fill_pages(parts, traced, scratch, watch, &mut |page| {
+            for words in page.split(&self.splits, self.seams.as_deref(), watch)?.portions() {
+                if !take(&words)? {
+                    return Ok(false);
+                }
+            }
             page.clear();
-            Ok(wants_more)
+            Ok(true)
         });
         if scratch.page.capacity().max(scratch.input.bytes.capacity()) > 64 * PAGE_SIZE {
             *scratch = Scratch::default();
@@ -153,6 +158,7 @@ impl Pipeline {
         parts: &[Part],
         traced: bool,
         scratch: &mut Scratch,
+        watch: &Watch,
         flush: &mut dyn FnMut(&mut Page) -> Result<bool>,
     ) -> Result<()> {
         scratch.page.clear();
@@ -174,6 +180,7 @@ impl Pipeline {
                     traced.then_some(start),
                     place,
                     scratch,
+                    watch,
                 )?;
                 if end.is_none() && closes {
                     scratch.page.mark(Mark::DocumentEnd);
@@ -199,6 +206,7 @@ impl Pipeline {
         offset: Option<usize>,
         place: Place,
         scratch: &mut Scratch,
+        watch: &Watch,
     ) -> Result<()> {
         let Scratch { page, input, normalized, respaced } = scratch;
         page.unchecked |= matches!(text, Text::Bytes(_));
@@ -212,7 +220,7 @@ impl Pipeline {
             page.text.push(whole);
             return Ok(());
         }
-        self.add_in_stages(whole, place, page, (normalized, respaced))
+        self.add_in_stages(whole, place, page, (normalized, respaced), watch)
     }
 
     fn add_in_stages(
@@ -221,9 +229,11 @@ impl Pipeline {
         place: Place,
         page: &mut Page,
         (normalized, respaced): (&mut [Buffer; 2], &mut Buffer),
+        watch: &Watch,
     ) -> Result<()> {
         split_off_tokens(&self.raw_tokens, whole, place, page, |raw, place, page| {
-            let normal = normalize(&self.normalizers, raw, place == Place::AfterCut, normalized)?;
+            let normal =
+                normalize(&self.normalizers, raw, place == Place::AfterCut, normalized, watch)?;
             split_off_tokens(
                 &self.normalized_tokens,
                 normal,
@@ -232,7 +242,7 @@ impl Pipeline {
                 |stretch, place, page| {
                     let mut stretch = stretch;
                     if let Some(metaspace) = &self.metaspace
-                        && metaspace.rewrite(stretch, false, respaced)?
+                        && metaspace.rewrite(stretch, false, respaced, watch)?
                     {
                         stretch = respaced.as_stretch();
                     }
@@ -278,8 +288,13 @@ fn split_off_tokens(
 /// What an added token looks like in normalized text.
 pub fn normalized_content(normalizers: &[Normalizer], content: &str) -> Result<String> {
     let mut buffers = Default::default();
-    let content =
-        normalize(normalizers, Stretch::untraced(content.as_bytes()), false, &mut buffers)?;
+    let content = normalize(
+        normalizers,
+        Stretch::untraced(content.as_bytes()),
+        false,
+        &mut buffers,
+        &Watch::default(),
+    )?;
     Ok(String::from_utf8_lossy(content.bytes).into_owned())
 }
 
@@ -289,6 +304,7 @@ fn normalize<'a>(
     text: Stretch<'a>,
     continues: bool,
     [latest, next]: &'a mut [Buffer; 2],
+    watch: &Watch,
 ) -> Result<Stretch<'a>> {
     let mut is_changed = false;
     for normalizer in normalizers {
@@ -296,6 +312,7 @@ fn normalize<'a>(
             if is_changed { latest.as_stretch() } else { text },
             continues,
             next,
+            watch,
         )? {
             std::mem::swap(latest, next);
             is_changed = true;

@@ -6,9 +6,9 @@ use memchr::memmem;
 
 use super::normal_form::NormalForm;
 use super::stretch::{Buffer, Stretch};
-use crate::Result;
 use crate::split::Pattern;
 use crate::text::{first_char, last_char};
+use crate::{Result, Watch};
 
 #[derive(Clone)]
 pub enum Normalizer {
@@ -47,10 +47,11 @@ impl Normalizer {
         text: Stretch,
         continues: bool,
         output: &mut Buffer,
+        watch: &Watch,
     ) -> Result<bool> {
         output.clear();
         let mut copied = None;
-        self.find_edits(text.bytes, continues, &mut |range, replacement| {
+        self.find_edits(text.bytes, continues, watch, &mut |range, replacement| {
             output.push(text.slice(copied.unwrap_or(0)..range.start));
             copied = Some(range.end);
             output.push_from(replacement.as_bytes(), text.origin(range));
@@ -58,7 +59,7 @@ impl Normalizer {
         Ok(copied.map(|copied| output.push(text.slice(copied..text.bytes.len()))).is_some())
     }
 
-    fn find_edits(&self, text: &[u8], continues: bool, edit: Edits) -> Result<()> {
+    fn find_edits(&self, text: &[u8], continues: bool, watch: &Watch, edit: Edits) -> Result<()> {
         match self {
             Normalizer::Prepend(prefix) if !continues && !text.is_empty() => edit(0..0, prefix),
             Normalizer::Prepend(_) => {}
@@ -76,11 +77,11 @@ impl Normalizer {
             }
             _ => {
                 if let Ok(text) = simdutf8::basic::from_utf8(text) {
-                    return self.find_char_edits(text, edit);
+                    return self.find_char_edits(text, watch, edit);
                 }
                 let mut offset = 0;
                 for chunk in text.utf8_chunks() {
-                    self.find_char_edits(chunk.valid(), &mut |range, to| {
+                    self.find_char_edits(chunk.valid(), watch, &mut |range, to| {
                         edit(offset + range.start..offset + range.end, to)
                     })?;
                     offset += chunk.valid().len() + chunk.invalid().len();
@@ -90,9 +91,9 @@ impl Normalizer {
         Ok(())
     }
 
-    fn find_char_edits(&self, text: &str, edit: Edits) -> Result<()> {
+    fn find_char_edits(&self, text: &str, watch: &Watch, edit: Edits) -> Result<()> {
         if let Normalizer::ReplaceMatches { pattern, to } = self {
-            pattern.for_each_match(text, |range| edit(range, to))?;
+            pattern.for_each_match(text, watch, |range| edit(range, to))?;
         } else if let Some(form) = self.normal_form() {
             form.find_edits(text, edit);
         } else {

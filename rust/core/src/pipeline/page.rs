@@ -6,10 +6,13 @@ use super::Seams;
 use super::stretch::{Buffer, Span, Stretch};
 use crate::model::Id;
 use crate::split::{Bounds, Classes, PADDING, Split, classify_all};
-use crate::{Error, Result};
+use crate::{Error, Result, Watch};
 
 /// The longest text with no place to cut it, so that a position in a page fits 32 bits.
 pub const UNCUT_LIMIT: usize = 1 << 31;
+
+/// More words than a page has, unless its text could not be cut.
+const PORTION: usize = 1 << 16;
 
 /// Something that stands between words.
 #[derive(Clone, Copy, Debug)]
@@ -32,7 +35,7 @@ pub struct Page {
     edges: Vec<u32>,
 }
 
-/// The result of splitting a page.
+/// The words of a page, or a portion of them.
 #[derive(Clone, Copy)]
 pub struct Words<'a> {
     /// At least 16 bytes of padding follow the last word.
@@ -72,7 +75,12 @@ impl Page {
         self.stretch_starts.push(self.text.bytes.len() as u32);
     }
 
-    pub(super) fn split(&mut self, splits: &[Split], seams: Option<&Seams>) -> Result<Words<'_>> {
+    pub(super) fn split(
+        &mut self,
+        splits: &[Split],
+        seams: Option<&Seams>,
+        watch: &Watch,
+    ) -> Result<Words<'_>> {
         let Page { text, bounds, classes, .. } = self;
         let (level, length) = (Level::new(), text.bytes.len());
         if length > UNCUT_LIMIT {
@@ -88,7 +96,7 @@ impl Page {
             let mended = self.unchecked.then(|| mend(&text.bytes, &self.stretch_starts)).flatten();
             let valid = mended.as_deref().unwrap_or(&text.bytes);
             classify_all(level, valid, classes);
-            splits.iter().try_for_each(|split| split.refine(valid, classes, bounds))?;
+            splits.iter().try_for_each(|split| split.refine(valid, classes, bounds, watch))?;
         }
         let edges = dispatch!(level, simd => {
             if let Some(seams) = seams {
@@ -133,6 +141,22 @@ impl<'a> Words<'a> {
         &self.text.bytes[self.edges[index] as usize..self.edges[index + 1] as usize]
     }
 
+    /// These words a bounded number at a time, which bounds the memory that is spent on each word
+    /// and the time between checks for Ctrl-C. There is at least one portion.
+    #[inline(always)]
+    pub(super) fn portions(self) -> impl Iterator<Item = Words<'a>> {
+        let mut rest = Some(self);
+        std::iter::from_fn(move || {
+            let all = rest.take()?;
+            if all.len() <= PORTION {
+                return Some(all);
+            }
+            let before = all.marks.partition_point(|&(at, _)| at < all.edges[PORTION]);
+            rest = Some(Words { edges: &all.edges[PORTION..], marks: &all.marks[before..], ..all });
+            Some(Words { edges: &all.edges[..=PORTION], marks: &all.marks[..before], ..all })
+        })
+    }
+
     /// Whether this is only a piece of a word, cut at a seam.
     pub fn is_piece(&self, index: usize) -> bool {
         self.edges[index..index + 2].iter().any(|&at| self.seams.get(at as usize))
@@ -141,13 +165,17 @@ impl<'a> Words<'a> {
     /// Each mark with the number of words before it.
     #[inline(always)]
     pub fn marks_by_word(&self) -> impl Iterator<Item = (usize, Mark)> + 'a {
-        let (blocks, mut block, mut before_block) = (&self.bounds.blocks, 0, 0);
+        let (blocks, start) = (&self.bounds.blocks, self.edges[0]);
+        let before_in_block =
+            |at: u32| (blocks[at as usize / 64] & ((1 << (at % 64)) - 1)).count_ones() as usize;
+        let (mut block, mut before_block, before_start) =
+            (start as usize / 64, 0, before_in_block(start));
         self.marks.iter().map(move |&(at, mark)| {
             while block < at as usize / 64 {
                 before_block += blocks[block].count_ones() as usize;
                 block += 1;
             }
-            (before_block + (blocks[block] & ((1 << (at % 64)) - 1)).count_ones() as usize, mark)
+            (before_block + before_in_block(at) - before_start, mark)
         })
     }
 }

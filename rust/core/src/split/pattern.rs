@@ -9,10 +9,11 @@ use regex_automata::{Anchored, Input, meta};
 use super::dialect::{Respelling, invalid};
 use super::known::normal_form;
 use crate::error::quoted;
-use crate::{Error, Result};
+use crate::{Error, Result, Watch};
 
 /// Steps back in one search: enough to pass over a long text, too few for an exponential pattern.
 const BACKTRACK_LIMIT: usize = 1 << 27;
+const BYTES_PER_CHECK: usize = 16 << 10;
 
 #[derive(Clone)]
 pub struct Pattern {
@@ -48,7 +49,22 @@ impl Pattern {
     }
 
     /// Calls `found` with each match, left to right.
-    pub fn for_each_match(&self, text: &str, mut found: impl FnMut(Range<usize>)) -> Result<()> {
+    pub fn for_each_match(
+        &self,
+        text: &str,
+        watch: &Watch,
+        mut found: impl FnMut(Range<usize>),
+    ) -> Result<()> {
+        // A text that a pattern splits has no place to cut it, so it can be of any length.
+        let mut checked = 0;
+        let mut found = |range: Range<usize>| {
+            if range.end - checked > BYTES_PER_CHECK {
+                checked = range.end;
+                watch.check()?;
+            }
+            found(range);
+            Ok::<_, Error>(())
+        };
         match &*self.engine {
             Engine::Automaton { alternatives, looks_ahead } => {
                 let mut input = Input::new(text);
@@ -63,7 +79,7 @@ impl Pattern {
                             text[..range.end].chars().next_back().map_or(0, char::len_utf8);
                     }
                     input.set_start(range.end);
-                    found(range);
+                    found(range)?;
                 }
             }
             Engine::Backtracking(regex) => {
@@ -72,7 +88,7 @@ impl Pattern {
                     Error::Argument(format!("the pattern {source} failed on this text: {error}"))
                 };
                 for matched in regex.find_iter(text) {
-                    found(matched.map_err(failure)?.range());
+                    found(matched.map_err(failure)?.range())?;
                 }
             }
         }

@@ -5,7 +5,7 @@ use fearless_simd::{Level, dispatch};
 use super::category::{Category, is_han_or_kana};
 use super::classes::{Classes, classify};
 use super::{Behavior, Bounds, Grammar, Pattern, Split, grammars};
-use crate::{Error, Result};
+use crate::{Error, Result, Watch};
 
 /// Zero bytes that follow the text in a buffer, so that whole blocks can be read at its end.
 pub const PADDING: usize = 2 * 64 + 3;
@@ -27,14 +27,22 @@ pub fn classify_all(level: Level, padded: &[u8], classes: &mut Vec<Classes>) {
 
 impl Split {
     /// Cuts each word of `bounds` further, as a text of its own.
-    pub fn refine(&self, padded: &[u8], classes: &[Classes], bounds: &mut Bounds) -> Result<()> {
+    pub fn refine(
+        &self,
+        padded: &[u8],
+        classes: &[Classes],
+        bounds: &mut Bounds,
+        watch: &Watch,
+    ) -> Result<()> {
         match self {
             Split::Grammar(grammar) => {
                 grammars::apply(*grammar, padded, classes, bounds);
                 bounds.clear_after(padded.len() - PADDING);
                 Ok(())
             }
-            Split::Regex(pattern, behavior) => refine_by_regex(pattern, *behavior, padded, bounds),
+            Split::Regex(pattern, behavior) => {
+                refine_by_regex(pattern, *behavior, padded, bounds, watch)
+            }
         }
     }
 }
@@ -44,13 +52,17 @@ fn refine_by_regex(
     behavior: Behavior,
     text: &[u8],
     bounds: &mut Bounds,
+    watch: &Watch,
 ) -> Result<()> {
     let text =
         simdutf8::basic::from_utf8(text).map_err(|error| Error::Argument(error.to_string()))?;
     let edges: Vec<usize> = bounds.iter().collect();
-    for word in edges.windows(2) {
+    for (number, word) in edges.windows(2).enumerate() {
+        if number % 1024 == 1023 {
+            watch.check()?;
+        }
         let mut last_end = None;
-        pattern.for_each_match(&text[word[0]..word[1]], |found| {
+        pattern.for_each_match(&text[word[0]..word[1]], watch, |found| {
             let (start, end) = (word[0] + found.start, word[0] + found.end);
             match behavior {
                 Behavior::Isolated => [start, end].into_iter().for_each(|at| bounds.set(at)),

@@ -47,7 +47,7 @@ fn boundaries(level: Level, splits: &[Split], texts: &[&str]) -> Vec<usize> {
     padded.extend([0; PADDING]);
     classify_all(level, &padded, &mut classes);
     for split in splits {
-        split.refine(&padded, &classes, &mut bounds).unwrap();
+        split.refine(&padded, &classes, &mut bounds, &crate::Watch::default()).unwrap();
     }
     bounds.iter().collect()
 }

@@ -33,12 +33,20 @@ impl Cells {
         Cells { cells, heavy: Vec::new(), widths: vec![1; id_count] }
     }
 
-    pub fn push_word(&mut self, symbols: impl Iterator<Item = Id>, count: u64) -> Result<()> {
+    pub fn push_word(
+        &mut self,
+        symbols: impl Iterator<Item = Id>,
+        count: u64,
+        watch: &Watch,
+    ) -> Result<()> {
         let start = self.cells.len();
         let weight = (count.min(HEAVY.into()) as u32) << ID_BITS;
         self.cells.extend(symbols.map(|id| weight | id));
         if self.cells.len() >= CELL_LIMIT {
             return Err(Error::past_limit("the total length of the distinct words", CELL_LIMIT));
+        }
+        if self.cells.len() >> 16 != start >> 16 {
+            watch.check()?;
         }
         if self.cells.len() < start + 2 {
             self.cells.truncate(start);

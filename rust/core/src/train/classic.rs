@@ -30,7 +30,10 @@ fn spelling(token: &[u8]) -> String {
 /// Trains on counts made with the `whitespace` split, until `vocab_size` symbols are spelled apart.
 pub fn train(counts: &WordCounts, vocab_size: usize, watch: &Watch) -> Result<Spec> {
     let mut ended = WordCounts::default();
-    for (run, count) in counts.in_order_of_first_occurrence() {
+    for (number, (run, count)) in counts.in_order_of_first_occurrence().into_iter().enumerate() {
+        if number % 4096 == 0 {
+            watch.check()?;
+        }
         for word in words(&String::from_utf8_lossy(run)) {
             ended.add(&[word.as_bytes(), b" "].concat(), count)?;
         }
@@ -43,7 +46,7 @@ pub fn train(counts: &WordCounts, vocab_size: usize, watch: &Watch) -> Result<Sp
         Spec { alphabet, unknown: Unknown::Token { id: UNSEEN, fuse: false }, ..Spec::default() };
     spec.vocab.push(b"<unseen>", Kind::Added)?;
     let (cells, length) =
-        spell_as_chars(ended.in_order_of_first_occurrence().into_iter(), &mut spec.vocab)?;
+        spell_as_chars(ended.in_order_of_first_occurrence().into_iter(), &mut spec.vocab, watch)?;
     let mut trainer = Trainer::new(cells, Tie::FirstOccurrence, 1, length, vocab_size);
     let mut spellings: HashSet<_> =
         spec.vocab.iter().skip(1).map(|(_, token, _)| spelling(token)).collect();

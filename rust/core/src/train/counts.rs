@@ -72,7 +72,7 @@ impl WordCounts {
     ) -> Result<()> {
         let mut scratch = Scratch::default();
         texts.into_iter().try_for_each(|(text, count)| {
-            pipeline.for_each_page(&[Part::whole(text)], false, &mut scratch, |words| {
+            pipeline.for_each_page(&[Part::whole(text)], false, &mut scratch, watch, |words| {
                 (0..words.len()).try_for_each(|index| self.add(words.get(index), count))?;
                 watch.check().map(|()| true)
             })
@@ -107,7 +107,7 @@ impl WordCounts {
             let (mut scratch, mut probes) = (Scratch::default(), Probes::default());
             blocks.for_each(|block, parts| {
                 let mut number = block << BLOCK_SHIFT;
-                pipeline.for_each_page(parts, false, &mut scratch, |words| {
+                pipeline.for_each_page(parts, false, &mut scratch, watch, |words| {
                     count_page(&mut local, words, number, &mut probes);
                     number += words.len() as u64;
                     counted += words.len() as u64;

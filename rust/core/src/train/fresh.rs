@@ -1,5 +1,7 @@
 //! Trains a new tokenizer, with the ids that Hugging Face tokenizers would give.
 
+use std::collections::HashSet;
+
 use super::cells::Cells;
 use super::trainer::{Tie, Trainer};
 use super::{Limits, Training, WordCounts};
@@ -9,15 +11,16 @@ use crate::model::stand_ins::STAND_INS;
 use crate::model::{Alphabet, Id, Kind, Spec, Unknown, Vocab};
 use crate::pipeline::{AddedToken, Stages};
 use crate::split::Split;
-use crate::{Error, Result};
+use crate::{Error, Result, Watch};
 
 /// The stages of a tokenizer to be trained, which count its words too.
 pub fn stages_for(splits: Vec<Split>, special_tokens: &[String]) -> Result<Stages> {
-    for (index, token) in special_tokens.iter().enumerate() {
+    let mut seen = HashSet::new();
+    for token in special_tokens {
         if token.is_empty() {
             return Err(Error::Argument("a special token cannot be empty".into()));
         }
-        if special_tokens[..index].contains(token) {
+        if !seen.insert(token) {
             return Err(Error::Argument(format!(
                 "the special token {} is given twice",
                 quoted(token.as_bytes())
@@ -39,6 +42,7 @@ impl Training {
         unknown: Option<Id>,
         vocab_size: usize,
         limits: Limits,
+        watch: &Watch,
     ) -> Result<Self> {
         if counts.is_empty() {
             return Err(Error::Argument("the corpus has no text to train on".into()));
@@ -48,8 +52,8 @@ impl Training {
             vocab.push(token.content.as_bytes(), Kind::Added)?;
         }
         let (cells, symbols) = match alphabet {
-            Alphabet::Bytes => spell_as_bytes(counts, &mut vocab)?,
-            Alphabet::Chars { .. } => spell_as_chars(counts.iter(), &mut vocab)?,
+            Alphabet::Bytes => spell_as_bytes(counts, &mut vocab, watch)?,
+            Alphabet::Chars { .. } => spell_as_chars(counts.iter(), &mut vocab, watch)?,
         };
         let merges =
             room_for_merges(vocab_size, stages.added.len(), vocab.len() - stages.added.len())?;
@@ -85,7 +89,7 @@ fn room_for_merges(vocab_size: usize, special_tokens: usize, alphabet: usize) ->
 }
 
 /// Adds the alphabet to `vocab`, and spells the words in it. Also returns the corpus's length.
-fn spell_as_bytes(counts: &WordCounts, vocab: &mut Vocab) -> Result<(Cells, u64)> {
+fn spell_as_bytes(counts: &WordCounts, vocab: &mut Vocab, watch: &Watch) -> Result<(Cells, u64)> {
     let mut bytes: Vec<u8> = (0..=255).collect();
     bytes.sort_by_key(|&byte| STAND_INS[usize::from(byte)]);
     let mut ids = [0; 256];
@@ -94,7 +98,7 @@ fn spell_as_bytes(counts: &WordCounts, vocab: &mut Vocab) -> Result<(Cells, u64)
     }
     let (mut cells, length) = room_for(counts.iter(), vocab);
     for (word, count) in counts.iter() {
-        cells.push_word(word.iter().map(|&byte| ids[usize::from(byte)]), count)?;
+        cells.push_word(word.iter().map(|&byte| ids[usize::from(byte)]), count, watch)?;
     }
     Ok((cells, length))
 }
@@ -103,6 +107,7 @@ fn spell_as_bytes(counts: &WordCounts, vocab: &mut Vocab) -> Result<(Cells, u64)
 pub(super) fn spell_as_chars<'a>(
     words: impl Iterator<Item = (&'a [u8], u64)> + Clone,
     vocab: &mut Vocab,
+    watch: &Watch,
 ) -> Result<(Cells, u64)> {
     let chars = |word: &'a [u8]| {
         let broken = |_| {
@@ -124,7 +129,7 @@ pub(super) fn spell_as_chars<'a>(
     }
     let (mut cells, length) = room_for(words.clone(), vocab);
     for (word, count) in words {
-        cells.push_word(chars(word)?.map(|c| ids[c as usize]), count)?;
+        cells.push_word(chars(word)?.map(|c| ids[c as usize]), count, watch)?;
     }
     Ok((cells, length))
 }
