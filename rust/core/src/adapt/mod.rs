@@ -8,6 +8,8 @@ pub use extend::extend;
 pub use prune::prune;
 pub use segment::counting_stages;
 
+use std::collections::HashMap;
+
 use crate::error::quoted;
 use crate::formats::{check_special_token, is_sentencepiece_style};
 use crate::model::{Kind, Spec};
@@ -16,11 +18,16 @@ use crate::{Error, Result};
 
 /// Adds, after the highest id, each of `tokens` that is not a special token already.
 pub fn with_special_tokens(spec: &Spec, tokens: &[String]) -> Result<Spec> {
+    let added = spec.stages.added.iter();
+    let mut is_special: HashMap<_, _> =
+        added.map(|added| (&added.content, added.special)).collect();
+    let not_ordinary = spec.vocab.iter().filter(|&(_, _, kind)| kind == Kind::Added);
+    let ids: HashMap<_, _> = not_ordinary.map(|(id, bytes, _)| (bytes, id)).collect();
     let mut spec = spec.clone();
     for token in tokens {
-        match spec.stages.added.iter().find(|added| added.content == *token) {
-            Some(added) if added.special => {}
-            Some(_) => {
+        match is_special.insert(token, true) {
+            Some(true) => {}
+            Some(false) => {
                 let token = quoted(token.as_bytes());
                 return Err(Error::Argument(format!(
                     "{token} is already an added token that is not special"
@@ -28,10 +35,7 @@ pub fn with_special_tokens(spec: &Spec, tokens: &[String]) -> Result<Spec> {
             }
             None => {
                 check_special_token(&spec, token)?;
-                let is_it = |&(_, bytes, kind): &(_, &[u8], _)| {
-                    kind == Kind::Added && bytes == token.as_bytes()
-                };
-                let known = spec.vocab.iter().find(is_it).map(|(id, ..)| id);
+                let known = ids.get(token.as_bytes()).copied();
                 let id =
                     known.map_or_else(|| spec.vocab.push(token.as_bytes(), Kind::Added), Ok)?;
                 spec.stages.added.push(AddedToken::special(id, token));
