@@ -202,3 +202,8 @@ def test_saving_follows_links_and_keeps_permissions(tmp_path, monkeypatch):
 def test_saving_into_a_missing_folder_names_the_path(tmp_path):
     with pytest.raises(FileNotFoundError, match="t.json"):
         train().save(tmp_path / "missing" / "t.json")
+
+
+def test_a_failed_save_gives_the_systems_own_reason(tmp_path):
+    with pytest.raises(FileNotFoundError, match="No such file|cannot find"):
+        trained().save(tmp_path / "missing" / "tokenizer.json")

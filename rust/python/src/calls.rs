@@ -11,11 +11,10 @@ pub fn exception(error: Error) -> PyErr {
     match &error {
         Error::Io { path, source } => match source.raw_os_error() {
             // Given an errno, `OSError` picks the subclass, such as `FileNotFoundError`.
-            Some(errno) if cfg!(unix) => PyOSError::new_err((
-                errno,
-                source.kind().to_string(),
-                path.clone().into_os_string(),
-            )),
+            Some(errno) if cfg!(unix) => {
+                let reason = source.to_string().replace(&format!(" (os error {errno})"), "");
+                PyOSError::new_err((errno, reason, path.clone().into_os_string()))
+            }
             _ => std::io::Error::new(source.kind(), error.to_string()).into(),
         },
         Error::Interrupted => PyKeyboardInterrupt::new_err(()),

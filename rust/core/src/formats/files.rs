@@ -46,7 +46,8 @@ fn replace(path: &Path, bytes: &[u8]) -> std::io::Result<()> {
         return fs::write(path, bytes);
     }
     let target = through_symlinks(path)?;
-    let folder = target.parent().unwrap_or(Path::new("."));
+    let folder =
+        target.parent().filter(|parent| *parent != Path::new("")).unwrap_or(Path::new("."));
     let create = |draft: &Path| File::create_new(draft);
     let mut draft = tempfile::Builder::new().prefix(".pairloom-").make_in(folder, create)?;
     if let Some(old) = old {
@@ -54,7 +55,10 @@ fn replace(path: &Path, bytes: &[u8]) -> std::io::Result<()> {
     }
     draft.as_file_mut().write_all(bytes)?;
     draft.as_file().sync_all()?;
-    draft.persist(target)?;
+    draft.persist(&target)?;
+    // The new name outlasts a power cut once the folder is on disk. Some systems cannot do that to
+    // a folder, and the file is saved all the same.
+    _ = File::open(folder).and_then(|folder| folder.sync_all());
     Ok(())
 }
 
