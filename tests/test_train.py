@@ -1,5 +1,6 @@
 import json
 import random
+import re
 
 import pytest
 import tokenizers
@@ -159,6 +160,12 @@ def test_broken_bytes_are_learned_too():
 def test_mistakes_are_named(texts, options, message):
     with pytest.raises(ValueError, match=message):
         train_on(texts, **{"vocab_size": 300} | options)
+
+
+@pytest.mark.parametrize("split", [None, re.compile("a", re.I), pairloom.Regex(b"a"), ("gpt2",)])
+def test_a_split_is_a_name_or_our_own_regex(split):
+    with pytest.raises(TypeError, match="split must be a name"):
+        train_on(["ab"], 300, split=split)
 
 
 def test_progress_shows_only_when_asked_for_in_a_pipe(capsys):

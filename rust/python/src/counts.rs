@@ -8,7 +8,7 @@ use pyo3::types::PyBytes;
 
 use crate::calls::{detached, exception};
 use crate::corpus::Source;
-use crate::model::SplitArgument;
+use crate::model::splits;
 use crate::text::Texts;
 
 #[pyclass(module = "pairloom._core")]
@@ -28,8 +28,8 @@ impl Counter {
 #[pymethods]
 impl Counter {
     #[new]
-    fn new(split: SplitArgument, special_tokens: Vec<String>) -> PyResult<Self> {
-        Self::with_stages(stages_for(split.resolve()?, &special_tokens).map_err(exception)?)
+    fn new(split: &Bound<'_, PyAny>, special_tokens: Vec<String>) -> PyResult<Self> {
+        Self::with_stages(stages_for(splits(split)?, &special_tokens).map_err(exception)?)
     }
 
     fn __len__(&self) -> usize {

@@ -9,7 +9,7 @@ use pyo3::pybacked::PyBackedBytes;
 use pyo3::types::PyBytes;
 
 use crate::calls::{detached, exception};
-use crate::model::{Model, SplitArgument};
+use crate::model::{Model, splits};
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(load_file, module)?)?;
@@ -35,12 +35,12 @@ fn load_file(
     py: Python<'_>,
     path: PathBuf,
     merges: Option<PathBuf>,
-    split: Option<SplitArgument>,
+    split: Option<&Bound<'_, PyAny>>,
     special_tokens: Option<Vec<(String, Option<u64>)>>,
     settings: &str,
     skip_unknown: bool,
 ) -> PyResult<Model> {
-    let split = split.map(|split| split.resolve()).transpose()?;
+    let split = split.map(splits).transpose()?;
     let settings = Settings::from_json(settings).map_err(exception)?;
     let completion = Completion { split, special_tokens, settings };
     detached(py, None, |_| {

@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use pairloom_core::model::Spec;
 use pairloom_core::split::Split;
+use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
+use pyo3::types::PyString;
 
 use crate::calls::exception;
 
@@ -18,18 +20,17 @@ impl Model {
 }
 
 /// A `split=` argument: a name, or a `pairloom.Regex`.
-#[derive(FromPyObject)]
-pub enum SplitArgument {
-    Name(String),
-    Regex { pattern: String },
-}
-
-impl SplitArgument {
-    pub fn resolve(&self) -> PyResult<Vec<Split>> {
-        match self {
-            Self::Name(name) => Split::named(name).map(Vec::from_iter),
-            Self::Regex { pattern } => Split::from_pattern(pattern).map(|split| vec![split]),
-        }
-        .map_err(exception)
-    }
+pub fn splits(split: &Bound<'_, PyAny>) -> PyResult<Vec<Split>> {
+    let splits = if let Ok(name) = split.cast::<PyString>() {
+        Split::named(name.to_str()?).map(Vec::from_iter)
+    } else if let Ok((pattern,)) = split.extract::<(Bound<'_, PyString>,)>()
+        && split.hasattr("pattern")?
+    {
+        Split::from_pattern(pattern.to_str()?).map(|split| vec![split])
+    } else {
+        return Err(PyTypeError::new_err(format!(
+            "split must be a name, such as \"none\", or pairloom.Regex of a string, not {split:?}"
+        )));
+    };
+    splits.map_err(exception)
 }
