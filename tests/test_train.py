@@ -168,6 +168,24 @@ def test_a_split_is_a_name_or_our_own_regex(split):
         train_on(["ab"], 300, split=split)
 
 
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda n: pairloom.train(DATA / "english.txt", n).vocab_size,
+        lambda n: trained().prune(DATA / "english.txt", n).vocab_size,
+        lambda n: len(trained().encode(sample("english"), max_length=n)),
+        lambda n: pairloom.Embedding(n, 2).vocab_size,
+    ],
+)
+def test_every_count_follows_one_rule(call):
+    assert call(300) == call(3e2) == 300
+    for wrong in (True, 300.5, float("inf"), "300"):
+        with pytest.raises(TypeError, match="must be a whole number"):
+            call(wrong)
+    with pytest.raises(ValueError, match="must be at least"):
+        call(-(10**30))
+
+
 def test_progress_shows_only_when_asked_for_in_a_pipe(capsys):
     pairloom.train(DATA / "english.txt", 300)
     assert capsys.readouterr() == ("", "")

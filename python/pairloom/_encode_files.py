@@ -7,11 +7,12 @@ from collections.abc import Collection, Iterable, Iterator
 from typing import TYPE_CHECKING
 
 from pairloom import _core, _inputs, _manifest, _output, _plan, _shards
+from pairloom._core import at_least, checked_threads
 from pairloom._manifest import Manifest
 from pairloom._paths import Path
 from pairloom._pieces import Files
 from pairloom._progress import Advance, progress_bar
-from pairloom.corpus import Contents, CorpusLike, as_corpus, at_least, batches, size_of
+from pairloom.corpus import Contents, CorpusLike, as_corpus, batches, size_of
 from pairloom.store import TokenStore
 
 if TYPE_CHECKING:
@@ -36,7 +37,7 @@ def encode_files(
         eos=None if eos is None else _eos_id(tokenizer, eos),
         allowed_special=_allowed(tokenizer, allowed_special),
         add_special_tokens=bool(add_special_tokens),
-        threads=None if threads is None else at_least(1, "threads", threads),
+        threads=checked_threads(threads),
     )
     shard_bytes = None if shard_bytes is None else at_least(1, "shard_bytes", shard_bytes)
     corpus = as_corpus(corpus)

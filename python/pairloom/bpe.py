@@ -8,8 +8,9 @@ from itertools import groupby
 from typing import Any
 
 from pairloom import _core
+from pairloom._core import at_least
 from pairloom._progress import progress_bar
-from pairloom.corpus import Corpus, at_least
+from pairloom.corpus import Corpus
 from pairloom.counting import count_into
 from pairloom.tokenizer import Tokenizer
 

@@ -1,13 +1,11 @@
 """Documents from files or from Python, for training, counting and encoding."""
 
 import codecs
-import operator
-import sys
 from collections.abc import Iterable, Iterator
 from itertools import groupby
-from typing import Any
 
 from pairloom import _paths, _plan
+from pairloom._core import at_least
 from pairloom._paths import Path
 from pairloom._pieces import Files, Options, Piece, Source
 from pairloom._progress import Advance
@@ -100,17 +98,6 @@ Contents = Files | Iterable[str | bytes]
 def as_corpus(corpus: CorpusLike) -> Corpus:
     """Wherever a corpus is taken, a path or a list of paths means `Corpus(paths)`."""
     return corpus if isinstance(corpus, Corpus) else Corpus(corpus)
-
-
-def at_least(least: int, name: str, value: Any) -> int:
-    """Return an option's value, once it is known to be a whole number that is large enough."""
-    if isinstance(value, float) and value.is_integer():
-        value = int(value)
-    if isinstance(value, bool) or not hasattr(value, "__index__"):
-        raise TypeError(f"`{name}` must be a whole number, not {value!r}")
-    if value < least:
-        raise ValueError(f"`{name}` must be at least {least}, not {value}")
-    return min(operator.index(value), sys.maxsize)
 
 
 def size_of(contents: Contents) -> int | None:

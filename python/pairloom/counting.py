@@ -8,9 +8,10 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from pairloom import _core, _plan
+from pairloom._core import checked_threads
 from pairloom._pieces import Files
 from pairloom._progress import Advance, progress_bar
-from pairloom.corpus import Contents, CorpusLike, as_corpus, at_least, batches, size_of, sources
+from pairloom.corpus import Contents, CorpusLike, as_corpus, batches, size_of, sources
 from pairloom.splits import Split
 from pairloom.word_counts import WordCounts
 
@@ -76,7 +77,7 @@ def counted(
     elif executor is None or isinstance(corpus, Mapping):
         count_into(counter, corpus, threads=threads, progress=progress)
     else:
-        task = partial(_count_unit, split, special, _checked_threads(threads))
+        task = partial(_count_unit, split, special, checked_threads(threads))
         _count_remotely(counter, as_corpus(corpus)._contents(), task, executor, progress)
     return counter
 
@@ -85,7 +86,7 @@ def count_into(
     counter: _core.Counter, corpus: Countable, *, threads: int | None, progress: bool | None
 ) -> _core.Counter:
     """Add the words of `corpus` to `counter`, and return it."""
-    threads = _checked_threads(threads)
+    threads = checked_threads(threads)
     if isinstance(corpus, WordCounts):
         raise TypeError("only `train` can start from a WordCounts; this needs the corpus itself")
     if isinstance(corpus, Mapping):
@@ -95,10 +96,6 @@ def count_into(
     with progress_bar(progress, "counting", size_of(contents), "B") as advance:
         _add(counter, contents, threads, advance)
     return counter
-
-
-def _checked_threads(threads: int | None) -> int | None:
-    return None if threads is None else at_least(1, "threads", threads)
 
 
 def _checked_counts(items: Iterable[tuple[str | bytes, int]]) -> list[int]:

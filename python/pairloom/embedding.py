@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from pairloom import _core, _weights
-from pairloom.corpus import at_least
+from pairloom._core import at_least, checked_threads
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, DTypeLike, NDArray
@@ -145,7 +145,7 @@ class Embedding:
 
     def _lookup(self, ids: NDArray[np.int64], threads: int | None) -> Floats:
         vectors = np.empty((*ids.shape, self.embedding_dim), self._weight.dtype)
-        _core.embedding_lookup(self._weight, ids.reshape(-1), vectors, _threads(threads))
+        _core.embedding_lookup(self._weight, ids.reshape(-1), vectors, checked_threads(threads))
         return vectors
 
     def _backward(
@@ -162,7 +162,12 @@ class Embedding:
         copy = np.may_share_memory(grads, weight) or not grads.flags.aligned
         grads = grads.astype(weight.dtype, order="C", copy=copy)
         return _core.embedding_backward(
-            weight, ids.reshape(-1), grads, self._padding_idx, learning_rate, _threads(threads)
+            weight,
+            ids.reshape(-1),
+            grads,
+            self._padding_idx,
+            learning_rate,
+            checked_threads(threads),
         )
 
     def nearest(self, id_or_vector: ArrayLike, k: int = 10) -> tuple[NDArray[np.int64], Floats]:
@@ -212,10 +217,6 @@ def _pieces(tokenizer: Tokenizer, token: bytes) -> list[int]:
         return tokenizer._pieces(token)
     except ValueError:  # the vocabulary cannot spell it
         return []
-
-
-def _threads(threads: int | None) -> int | None:
-    return None if threads is None else at_least(1, "threads", threads)
 
 
 def _as_weight(array: ArrayLike) -> Floats:

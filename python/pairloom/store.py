@@ -9,9 +9,9 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, SupportsIndex, overload
 
 from pairloom import _core
+from pairloom._core import at_least
 from pairloom._mapped import MappedShards
 from pairloom._paths import Path
-from pairloom.corpus import at_least
 
 if TYPE_CHECKING:
     import numpy as np

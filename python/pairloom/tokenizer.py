@@ -7,8 +7,8 @@ from collections.abc import Collection, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, Literal
 
 from pairloom import _core, _learning
+from pairloom._core import at_least
 from pairloom.batch import Batch
-from pairloom.corpus import at_least
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor

@@ -49,5 +49,5 @@ def train(
         limits,
     )
     tokenizer = Tokenizer(_learning.run(training, progress))
-    _learning.warn_if_smaller(tokenizer.vocab_size, vocab_size, _learning.NO_MORE_PAIRS)
+    _learning.warn_if_smaller(tokenizer.vocab_size, checked_size, _learning.NO_MORE_PAIRS)
     return tokenizer

@@ -26,6 +26,7 @@ use pyo3::prelude::*;
 fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     module.add_class::<model::Model>()?;
+    options::register(module)?;
     corpus::register(module)?;
     store::register(module)?;
     formats::register(module)?;

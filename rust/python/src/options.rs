@@ -5,24 +5,38 @@ use pairloom_core::error::quoted;
 use pairloom_core::model::Model;
 use pyo3::exceptions::{PyOverflowError, PyTypeError, PyValueError};
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyString};
+use pyo3::types::{PyBool, PyDict, PyFloat, PyString};
 
-/// A whole number of at least `least`. One too large for the machine is as good as the largest.
-pub fn at_least(least: usize, name: &str, value: &Bound<'_, PyAny>) -> PyResult<usize> {
-    match value.extract::<usize>() {
-        Ok(number) if number >= least => Ok(number),
-        Err(error) if !error.is_instance_of::<PyOverflowError>(value.py()) => {
-            Err(PyTypeError::new_err(format!(
-                "{name} must be an integer, not {}",
-                value.get_type().name()?
-            )))
-        }
-        Err(_) if value.gt(0)? => Ok(usize::MAX),
-        _ => Err(PyValueError::new_err(format!("{name} must be at least {least}, not {value}"))),
-    }
+pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_function(wrap_pyfunction!(at_least, module)?)?;
+    module.add_function(wrap_pyfunction!(checked_threads, module)?)
 }
 
-pub fn threads(value: Option<&Bound<'_, PyAny>>) -> PyResult<Option<usize>> {
+/// An option's value: a whole number, such as `1000` or `1e3`, of at least `least`. One too large
+/// for the machine is as good as the largest.
+#[pyfunction]
+pub fn at_least(least: usize, name: &str, value: &Bound<'_, PyAny>) -> PyResult<usize> {
+    let number = match value.extract::<isize>() {
+        Ok(_) if value.is_instance_of::<PyBool>() => None,
+        Ok(number) => Some(number),
+        Err(error) if error.is_instance_of::<PyOverflowError>(value.py()) => {
+            Some(if value.gt(0)? { isize::MAX } else { isize::MIN })
+        }
+        Err(_) => {
+            let float = value.cast::<PyFloat>().ok().map(|float| float.value());
+            float.filter(|float| float.fract() == 0.0).map(|float| float as isize)
+        }
+    };
+    let Some(number) = number else {
+        return Err(PyTypeError::new_err(format!("{name} must be a whole number, not {value:?}")));
+    };
+    let too_small =
+        || PyValueError::new_err(format!("{name} must be at least {least}, not {value}"));
+    usize::try_from(number).ok().filter(|&number| number >= least).ok_or_else(too_small)
+}
+
+#[pyfunction]
+pub fn checked_threads(value: Option<&Bound<'_, PyAny>>) -> PyResult<Option<usize>> {
     value.map(|value| at_least(1, "threads", value)).transpose()
 }
 

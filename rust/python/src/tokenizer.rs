@@ -13,7 +13,7 @@ use pyo3::types::{PyBytes, PyDict, PyList, PyString};
 use crate::calls::{detached, exception};
 use crate::decode::{DecodeStream, RowDecoder, id_of};
 use crate::lists;
-use crate::options::{self, Keywords, at_least};
+use crate::options::{Keywords, at_least, checked_threads};
 use crate::text::{Texts, decode_utf8, view};
 
 type Kwargs<'py> = Bound<'py, PyDict>;
@@ -134,7 +134,7 @@ impl Tokenizer {
         threads: Option<&Bound<'py, PyAny>>,
         options: Option<&Kwargs>,
     ) -> PyResult<(Array<'py, Id>, Array<'py, i64>)> {
-        let (texts, threads) = (texts.views()?, options::threads(threads)?);
+        let (texts, threads) = (texts.views()?, checked_threads(threads)?);
         let options = Keywords::of(options)?.check(py, self.model())?;
         let size = texts.iter().map(|text| text.len() + 1).sum();
         let batch =
