@@ -1,17 +1,12 @@
 //! Sharing a feed's blocks among threads, and putting their results back in order.
 
 use std::collections::BTreeMap;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::Mutex;
 use std::time::Duration;
 
 use crate::corpus::{Feed, Part};
-pub use crate::pool::{broadcast, join, stop_threads, thread_count};
+pub use crate::pool::{broadcast, join, lock, stop_threads, thread_count};
 use crate::{Error, Result, Watch};
-
-/// A panic in another thread is raised by [`broadcast`], so a poisoned lock needs no second report.
-pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
 
 /// The threads' common view of a feed.
 pub struct Blocks<'a, F> {

@@ -5,14 +5,13 @@ use std::any::Any;
 use std::cell::Cell;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use rayon::{ThreadPool, ThreadPoolBuilder, Yield};
 
 use crate::Watch;
-use crate::parallel::lock;
 
 /// How long a thread stays awake for more: waking one costs as much as encoding 20 kB.
 const LINGER: Duration = Duration::from_micros(300);
@@ -25,6 +24,11 @@ struct Pool {
 }
 
 static POOL: Mutex<Option<Arc<Pool>>> = Mutex::new(None);
+
+/// A panic in another thread is raised by [`broadcast`], so a poisoned lock needs no second report.
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
 
 /// How many threads a call uses: as many as asked for, but no more than there are cores.
 pub fn thread_count(threads: Option<usize>) -> usize {

@@ -1,22 +1,7 @@
 //! The one shape in which text reaches the threads: blocks of whole or partial documents.
 
-use crate::{Result, Text};
-
-/// A document, or a stretch of one that was cut at [`crate::pipeline::Pipeline::find_cut`].
-#[derive(Clone, Copy, Debug)]
-pub struct Part<'a> {
-    pub text: Text<'a>,
-    /// The document starts with this part.
-    pub opens: bool,
-    /// The document ends with this part.
-    pub closes: bool,
-}
-
-impl<'a> Part<'a> {
-    pub fn whole(text: Text<'a>) -> Self {
-        Part { text, opens: true, closes: true }
-    }
-}
+use crate::Result;
+pub use crate::pipeline::Part;
 
 /// Threads take turns at [`Feed::fill`], then each works on its own block.
 pub trait Feed: Send {

@@ -1,8 +1,8 @@
 //! Documents that are already in memory, as a feed.
 
 use super::{Feed, Part};
-use crate::parallel::thread_count;
 use crate::pipeline::Pipeline;
+use crate::pool::thread_count;
 use crate::{Result, Text};
 
 pub struct Texts<'a> {

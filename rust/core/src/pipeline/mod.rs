@@ -4,6 +4,7 @@ mod added;
 mod normal_form;
 mod normalize;
 mod page;
+mod part;
 mod seams;
 mod stages;
 mod stretch;
@@ -12,11 +13,11 @@ use std::sync::Arc;
 
 pub use normalize::Normalizer;
 pub use page::{Mark, UNCUT_LIMIT, Words};
+pub use part::Part;
 pub use seams::Seams;
 pub use stages::{AddedToken, PrefixSpace, Stages};
 pub use stretch::Span;
 
-use crate::corpus::Part;
 use crate::split::{Split, always_cut};
 use crate::{Result, Text, Watch};
 use added::Matcher;
