@@ -273,3 +273,14 @@ def test_a_sample_of_files_that_are_documents(tmp_path, read):
     assert [int(text) for text in read(tmp_path, max_bytes=100)] == list(range(0, 100, 10))
     with pytest.raises(ValueError, match="by_line"):
         read(tmp_path, max_bytes=9)
+
+
+def test_source_code_given_for_a_path_is_a_missing_file():
+    with pytest.raises(FileNotFoundError, match="from_texts"):
+        Corpus("/* a comment */ x = y * 2;" * 2000)
+
+
+@pytest.mark.parametrize("option", ["separator", "field"])
+def test_an_option_with_a_surrogate_is_named(option):
+    with pytest.raises(ValueError, match=f"`{option}` .* surrogate"):
+        Corpus(__file__, **{option: "\udcff"})

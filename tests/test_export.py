@@ -206,4 +206,4 @@ def test_saving_into_a_missing_folder_names_the_path(tmp_path):
 
 def test_a_failed_save_gives_the_systems_own_reason(tmp_path):
     with pytest.raises(FileNotFoundError, match="No such file|cannot find"):
-        trained().save(tmp_path / "missing" / "tokenizer.json")
+        train().save(tmp_path / "missing" / "tokenizer.json")

@@ -5,7 +5,7 @@ import re
 import pytest
 import tokenizers
 from generated_text import generated_texts
-from samples import DATA, KINDS, SPLITS, sample, train_on
+from samples import DATA, KINDS, SPLITS, sample, train_on, trained
 from tokenizers import models, pre_tokenizers, trainers
 
 import pairloom

@@ -7,6 +7,8 @@ from collections.abc import Iterable, Iterator
 
 Path = str | os.PathLike[str]
 
+_LONGEST_PATTERN = 1024
+
 STORE_MARK = ".pairloom-store"
 """A folder that holds this file is output, and is never read as input."""
 
@@ -15,21 +17,17 @@ def expand(paths: Path | Iterable[Path]) -> list[str]:
     """Return absolute file names: the paths in the order given, each folder and glob sorted."""
     named = [paths] if isinstance(paths, str | bytes | os.PathLike) else paths
     if not isinstance(named, Iterable):
-        raise TypeError(f"a corpus is a path, a list of paths or a Corpus, not {_kind(paths)}")
+        raise TypeError(f"a corpus is paths or a Corpus, not {type(paths).__name__}")
     files = [file for path in named for file in _expand_one(path)]
     if not files:
         raise ValueError("the corpus is empty: the list of paths has nothing in it")
     return files
 
 
-def _kind(value: object) -> str:
-    return type(value).__name__
-
-
 def _expand_one(path: object) -> list[str]:
     if not isinstance(path, str | os.PathLike):
         raise TypeError(
-            f"a path is a str or a Path, not {_kind(path)}; for text, use Corpus.from_texts"
+            f"a path is a str or a Path, not {type(path).__name__}; for text, use Corpus.from_texts"
         )
     name = os.fsdecode(path)
     full = os.path.expanduser(name) if name.startswith("~") and "\0" not in name else name
@@ -38,7 +36,9 @@ def _expand_one(path: object) -> list[str]:
     elif os.path.exists(full):
         return [os.path.abspath(full)]
     else:
-        matches = [] if "\0" in full else glob.glob(full, recursive=True)
+        # Text given by mistake can have more slashes than `glob` can recurse through.
+        is_pattern = "\0" not in full and len(full) <= _LONGEST_PATTERN
+        matches = glob.glob(full, recursive=True) if is_pattern else []
         if not matches:
             shown = name if len(name) <= 300 else name[:60] + "..."
             problem = "No such file, folder or match (for text, use Corpus.from_texts)"

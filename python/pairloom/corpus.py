@@ -42,6 +42,9 @@ class Corpus:
     ) -> None:
         if not isinstance(field, str) or not isinstance(separator, str | None):
             raise TypeError("`field` and `separator` must be strings")
+        for name, text in (("field", field), ("separator", separator or "")):
+            if any("\ud800" <= char <= "\udfff" for char in text):
+                raise ValueError(f"`{name}` {text!r} has a surrogate, which no text in a file has")
         if separator == "":
             raise ValueError("`separator` must not be empty")
         if by_line and separator is not None:
