@@ -112,3 +112,20 @@ def test_special_tokens_are_added_without_moving_an_id(tmp_path):
     for refused in ["", "the", "Ġthere"]:
         with pytest.raises(ValueError, match="cannot be a special token"):
             old.with_special_tokens([refused])
+
+
+@pytest.mark.parametrize(
+    "add",
+    [lambda new: train_on(["ab"], 300, special_tokens=new), trained().with_special_tokens],
+)
+def test_special_tokens_get_the_same_ids_in_every_run(add):
+    names = [f"<{letter}>" for letter in "abcdefghijkl"]
+    assert add(set(names)).special_tokens == add(names).special_tokens
+    for mistake in ("<pad>", {"pad_token": "<pad>"}):
+        with pytest.raises(TypeError, match="list of strings"):
+            add(mistake)
+
+
+def test_a_special_token_that_is_named_twice_is_added_once():
+    added = trained().with_special_tokens(["<a>", "<|pad|>", "<a>", "<b>"])
+    assert added.special_tokens == trained().special_tokens | {"<a>": 1500, "<b>": 1501}

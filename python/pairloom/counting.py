@@ -47,13 +47,21 @@ def count_words(
     return WordCounts._of(counter, split, special)
 
 
+def in_order(special_tokens: Iterable[str]) -> list[str]:
+    """New special tokens in the order of their ids. A set's own order changes from run to run."""
+    if isinstance(special_tokens, str):
+        raise TypeError("special tokens must be a list of strings, not one string")
+    if isinstance(special_tokens, Mapping) and str in map(type, special_tokens.values()):
+        raise TypeError("special tokens must be a list of strings; roles go to save_pretrained")
+    is_set = isinstance(special_tokens, set | frozenset)
+    return sorted(special_tokens) if is_set else list(special_tokens)
+
+
 def settings_for(
     corpus: Countable, split: Split, special_tokens: Iterable[str]
 ) -> tuple[Split, list[str]]:
     """The split and the special tokens to use: a `WordCounts` brings its own."""
-    if isinstance(special_tokens, str):
-        raise TypeError("special_tokens must be a list of strings, not one string")
-    special = list(special_tokens)
+    special = in_order(special_tokens)
     if not isinstance(corpus, WordCounts):
         return ("o200k" if split is DEFAULT_SPLIT else split), special
     corpus._require(

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from pairloom import _core, _learning
 from pairloom._core import at_least
 from pairloom.batch import Batch
+from pairloom.counting import Countable, in_order
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
@@ -17,7 +18,6 @@ if TYPE_CHECKING:
     from typing_extensions import Self, Unpack
 
     from pairloom.corpus import CorpusLike
-    from pairloom.counting import Countable
     from pairloom.store import TokenStore
 
 if hasattr(os, "register_at_fork"):
@@ -194,9 +194,7 @@ class Tokenizer(_core.Tokenizer):
 
     def with_special_tokens(self, tokens: Iterable[str]) -> Tokenizer:
         """A tokenizer that also has these special tokens, after the highest id. No id moves."""
-        if isinstance(tokens, str):
-            raise TypeError("tokens must be a list of strings, not one string")
-        return Tokenizer(_core.with_special_tokens(self._model, list(tokens)), self._config)
+        return Tokenizer(_core.with_special_tokens(self._model, in_order(tokens)), self._config)
 
     def _with_first_merges(self, count: int) -> Tokenizer:
         return Tokenizer(_core.with_first_merges(self._model, count))
