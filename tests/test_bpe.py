@@ -73,3 +73,10 @@ def test_mistakes_are_named():
         Bpe(9).tokenize("a")
     with pytest.raises(ValueError, match="no words"):
         Bpe(9).train([" \n"])
+
+
+def test_a_mapping_brings_its_counts():
+    counted, spelled_out = Bpe(14), Bpe(14)
+    counted.train({"low": 1, "newest": 6, "widest": 3})
+    spelled_out.train("low " + "newest " * 6 + "widest " * 3)
+    assert counted.merges == spelled_out.merges

@@ -3,7 +3,7 @@
 import os
 import re
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from itertools import groupby
 from typing import Any
 
@@ -11,7 +11,7 @@ from pairloom import _core
 from pairloom._core import at_least
 from pairloom._progress import progress_bar
 from pairloom.corpus import Corpus
-from pairloom.counting import count_into
+from pairloom.counting import Countable, count_into
 from pairloom.tokenizer import Tokenizer
 
 Item = str | os.PathLike[str]
@@ -42,7 +42,7 @@ class Bpe:
         """Learn merges afresh, until `vocab` has `vocab_size` symbols or no pair is left.
 
         A `Path` is a file. So is a string that ends in `.txt`, or that has another extension and
-        exists. Any other string is text.
+        exists. Any other string is text. In a mapping, each key is text that occurs so often.
         """
         counter = _core.Counter("whitespace", [])
         for part in _corpora(corpus):
@@ -71,9 +71,9 @@ def _spell(token: bytes) -> str:
     return token.decode().replace(" ", "</w>")
 
 
-def _corpora(corpus: Corpus | Item | Iterable[Item]) -> Iterable[Corpus]:
+def _corpora(corpus: Corpus | Item | Iterable[Item]) -> Iterable[Countable]:
     """Files and texts in the order given, which decides ties."""
-    if isinstance(corpus, Corpus):
+    if isinstance(corpus, Corpus | Mapping):
         yield corpus
         return
     items = [corpus] if isinstance(corpus, str | bytes | os.PathLike) else corpus
