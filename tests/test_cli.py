@@ -183,6 +183,12 @@ def test_encode_files(tok):
     assert [store[index].tolist() for index in range(3)] == [[*tok.encode(t), 0] for t in texts]
 
 
+def test_encode_files_makes_shards_of_the_size_asked_for():
+    run("encode-files tok.json english.txt --by-line -o out --shard-bytes 1000")
+    expected = os.path.getsize("english.txt") // 1000
+    assert expected - 2 <= len(list(Path("out").glob("*.bin"))) <= expected + 1
+
+
 def test_dask_gives_what_one_machine_gives(tok):
     from distributed import LocalCluster
 

@@ -47,20 +47,8 @@ def train(
     **settings: Any,
 ) -> None:
     """Train a tokenizer. A CORPUS is a file, a folder or a glob; the default is standard input."""
-    if dask is None:
-        tokenizer = pairloom.train(corpus, **splitting, **settings)
-    else:
-        special = [*settings.pop("special_tokens"), *filter(None, [settings["unk_token"]])]
-        with options.dask_executor(dask) as executor:
-            counts = pairloom.count_words(
-                corpus,
-                **splitting,
-                special_tokens=list(dict.fromkeys(special)),
-                executor=executor,
-                threads=settings["threads"],
-                progress=settings["progress"],
-            )
-        tokenizer = pairloom.train(counts, **settings)
+    with options.dask_executor(dask) as executor:
+        tokenizer = pairloom.train(corpus, executor=executor, **splitting, **settings)
     tokenizer.save(output)
     click.echo(f"{printable(str(output))}: {tokenizer.vocab_size:,} tokens")
 
