@@ -291,3 +291,13 @@ def test_missing_and_gated_models(hub):
 def test_a_missing_path_never_goes_to_the_hub(path, hub):
     printed, asked = hub(path)
     assert printed.startswith("FileNotFoundError") and "owner/name" in printed and not asked
+
+
+@pytest.mark.parametrize("name", ["vocab.json", "config.json"])
+def test_a_huge_file_in_a_folder_is_refused_unread(tmp_path, name):
+    if name == "config.json":
+        pairloom.train({"ab": 1}, 257).save(tmp_path / "tokenizer.json")
+    with open(tmp_path / name, "wb") as file:
+        file.truncate(300 << 20)
+    with pytest.raises(ValueError, match=f"{name} is past the limit"):
+        pairloom.load(tmp_path)

@@ -31,6 +31,7 @@ _KEPT = (
     "truncation_side",
 )
 
+_FILE_LIMIT = 256 << 20
 _PAIRS = (("vocab.json", "merges.txt"), ("encoder.json", "vocab.bpe"))
 _ROBERTA = dict(zip(ROLES, ["<s>", "</s>", "<unk>", "</s>", "<pad>", "<s>", "<mask>"], strict=True))
 # The tokenizers that split as GPT-2's does, with the roles that their files leave unsaid.
@@ -86,8 +87,12 @@ def find(source: str, has_split: bool) -> Found:
 
 def read_json(path: Path) -> dict[str, Any]:
     """The object in an optional file."""
+    if not path.is_file():
+        return {}
+    if path.stat().st_size > _FILE_LIMIT:
+        raise ValueError(f"the size of {path} is past the limit of {_FILE_LIMIT}")
     try:
-        value = json.loads(path.read_bytes()) if path.is_file() else {}
+        value = json.loads(path.read_bytes())
     except (ValueError, RecursionError) as error:
         raise ValueError(f"{path}: not valid JSON: {error}") from None
     if not isinstance(value, dict):
