@@ -10,9 +10,10 @@ from pairloom import _core, _inputs, _manifest, _output, _plan, _shards
 from pairloom._core import at_least, checked_threads
 from pairloom._manifest import Manifest
 from pairloom._paths import Path
-from pairloom._pieces import Files
+from pairloom._pieces import Contents, Files
 from pairloom._progress import Advance, progress_bar
-from pairloom.corpus import Contents, CorpusLike, as_corpus, batches, size_of
+from pairloom._sources import batches, size_of
+from pairloom.corpus import CorpusLike, as_corpus
 from pairloom.store import TokenStore
 
 if TYPE_CHECKING:

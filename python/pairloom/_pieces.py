@@ -1,6 +1,7 @@
 """Files and stretches of files, as the native reader takes them."""
 
 import os
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
@@ -58,6 +59,9 @@ class Column(NamedTuple):
     data: "NDArray[np.uint8]"
     offsets: "NDArray[np.int64]"
 
+
+Contents = Files | Iterable[str | bytes]
+"""A corpus, or a part of one."""
 
 Source = Files | Column | list[str | bytes]
 """What one native call reads."""

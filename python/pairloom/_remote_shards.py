@@ -10,9 +10,10 @@ import pickle
 from concurrent.futures import Executor
 
 from pairloom import _core, _executors, _output
+from pairloom._pieces import Contents
 from pairloom._progress import Advance
 from pairloom._shards import Job, Units, drafted
-from pairloom.corpus import Contents, size_of
+from pairloom._sources import size_of
 
 
 def write_remotely(

@@ -6,8 +6,9 @@ from threading import Thread
 from typing import NamedTuple
 
 from pairloom import _core, _output
+from pairloom._pieces import Contents
 from pairloom._progress import Advance
-from pairloom.corpus import Contents, sources
+from pairloom._sources import sources
 
 Units = Iterable[tuple[int, Contents]]
 

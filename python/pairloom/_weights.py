@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from pairloom import _core, hub
+from pairloom import _core, _hub
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -51,13 +51,13 @@ def read(source: str | os.PathLike[str], name: str | None) -> tuple[NDArray[Any]
     path = Path(source)
     if path.is_dir():
         path, name = _find(source, name, Path(source).joinpath)
-    elif not path.exists() and isinstance(source, str) and hub.is_model_name(source):
+    elif not path.exists() and isinstance(source, str) and _hub.is_model_name(source):
         path, name = _find(source, name, partial(_download, source))
     return _read_file(path, name)
 
 
 def _download(model: str, file: str) -> Path:
-    return Path(hub.download(model, [glob.escape(file)]), file)
+    return Path(_hub.download(model, [glob.escape(file)]), file)
 
 
 def _find(model: object, name: str | None, fetch: Callable[[str], Path]) -> tuple[Path, str | None]:

@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING
 
 from pairloom import _core, _plan
 from pairloom._core import checked_threads
-from pairloom._pieces import Files
+from pairloom._pieces import Contents, Files
 from pairloom._progress import Advance, progress_bar
-from pairloom.corpus import Contents, CorpusLike, as_corpus, batches, size_of, sources
+from pairloom._sources import batches, size_of, sources
+from pairloom.corpus import CorpusLike, as_corpus
 from pairloom.splits import Split
 from pairloom.word_counts import WordCounts
 

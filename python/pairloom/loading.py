@@ -43,17 +43,17 @@ def load(
 
     path = os.fspath(source)
     if not os.path.exists(path):
-        from pairloom import hub
+        from pairloom import _hub
 
-        if not (isinstance(source, str) and hub.is_model_name(source)):
+        if not (isinstance(source, str) and _hub.is_model_name(source)):
             reason = "No such file or folder (a model on the Hugging Face Hub is owner/name)"
             raise FileNotFoundError(errno.ENOENT, reason, path)
-        path = hub.download_tokenizer(path)
+        path = _hub.download_tokenizer(path)
     merges, settings, config = None, "{}", None
     if os.path.isdir(path) or path.lower().endswith(("vocab.json", "encoder.json", ".txt", ".bpe")):
-        from pairloom import model_folder
+        from pairloom import _model_folder
 
-        path, merges, settings, config = model_folder.find(path, has_split=split is not None)
+        path, merges, settings, config = _model_folder.find(path, has_split=split is not None)
     try:
         model = _core.load_file(path, merges, split, _numbered(special_tokens), settings, skip)
     except ValueError as error:

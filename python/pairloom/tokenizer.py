@@ -47,9 +47,9 @@ class Tokenizer(_core.Tokenizer):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a `tokenizer.json`, or a rank file if `path` ends in `.tiktoken`, atomically."""
-        from pairloom import export
+        from pairloom import _export
 
-        export.save(self._model, path)
+        _export.save(self._model, path)
 
     def save_pretrained(
         self,
@@ -60,16 +60,16 @@ class Tokenizer(_core.Tokenizer):
         pad_token: str | None = None,
     ) -> None:
         """Write a folder for `AutoTokenizer`, with a loaded folder's roles and chat template."""
-        from pairloom import export
+        from pairloom import _export
 
         roles = {"bos_token": bos_token, "eos_token": eos_token, "pad_token": pad_token}
-        export.save_pretrained(self._model, self._config, folder, roles)
+        _export.save_pretrained(self._model, self._config, folder, roles)
 
     def to_tiktoken(self) -> tiktoken.Encoding:
         """The same tokenizer in tiktoken, or a `ValueError` that says why its ids would differ."""
-        from pairloom import export
+        from pairloom import _export
 
-        return export.to_tiktoken(self._model)
+        return _export.to_tiktoken(self._model)
 
     def encode_batch(
         self,

@@ -12,9 +12,9 @@ import click
 import pairloom
 from pairloom import _core
 from pairloom._progress import progress_bar
+from pairloom._sources import size_of, sources
 from pairloom.cli import options
 from pairloom.cli.output import print_table, printable
-from pairloom.corpus import size_of, sources
 
 Named = Sequence[tuple[str, "pairloom.Tokenizer"]]
 _POINTS_PER_CURVE = 12

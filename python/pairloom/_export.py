@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pairloom import _core
-from pairloom.model_folder import ROLE_LISTS, ROLES, read_json
+from pairloom._model_folder import ROLE_LISTS, ROLES, read_json
 
 if TYPE_CHECKING:
     import tiktoken

@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Sequence
 
-from pairloom import model_folder
+from pairloom import _model_folder
 from pairloom._progress import download_bar
 
 _FILE_ENDING = r"\.(json|txt|bpe|tiktoken|model(\.v\w+)?|safetensors)$"
@@ -40,7 +40,7 @@ def download(name: str, patterns: Sequence[str]) -> str:
 
 def download_tokenizer(name: str) -> str:
     """Fetches the older formats only for a model that has no `tokenizer.json`."""
-    folder = download(name, ["tokenizer.json", *model_folder.SETTINGS_FILES])
+    folder = download(name, ["tokenizer.json", *_model_folder.SETTINGS_FILES])
     if os.path.exists(os.path.join(folder, "tokenizer.json")):
         return folder
-    return download(name, [*model_folder.VOCABULARY_FILES, "merges.txt", "vocab.bpe"])
+    return download(name, [*_model_folder.VOCABULARY_FILES, "merges.txt", "vocab.bpe"])
