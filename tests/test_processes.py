@@ -101,4 +101,12 @@ def test_ctrl_c_stops_the_work_inside_the_native_call(work):
 
 def test_importing_loads_nothing_heavy():
     output = run_script("import sys, pairloom; print(*sys.modules)")
-    assert not {"numpy", "tqdm", "click", "huggingface_hub", "regex"} & set(output.split())
+    heavy = {"numpy", "tqdm", "click", "huggingface_hub", "regex", "json", "pairloom.store"}
+    assert not heavy & set(output.split())
+
+
+def test_every_public_name_is_there_after_a_bare_import():
+    run_script("""
+        import pairloom
+        assert all(hasattr(pairloom, name) for name in [*pairloom.__all__, "reference"])
+    """)

@@ -1,45 +1,47 @@
 """The input stage of a Transformer: train a BPE tokenizer, encode, decode and embed."""
 
+import importlib
 from typing import TYPE_CHECKING
 
 from pairloom._core import __version__
 from pairloom.batch import Batch
-from pairloom.bpe import Bpe
 from pairloom.corpus import Corpus
 from pairloom.counting import count_words
 from pairloom.loading import load
 from pairloom.splits import Regex
-from pairloom.store import TokenStore
 from pairloom.tokenizer import Tokenizer
 from pairloom.training import train
 from pairloom.word_counts import WordCounts
 
 __all__ = [
-    "Embedding",
     "Batch",
     "Bpe",
     "Corpus",
+    "Embedding",
     "Regex",
     "TokenStore",
-    "WordCounts",
-    "count_words",
     "Tokenizer",
+    "WordCounts",
+    "__version__",
+    "count_words",
     "load",
     "train",
-    "__version__",
 ]
 
 if TYPE_CHECKING:
+    from pairloom.bpe import Bpe
     from pairloom.embedding import Embedding
+    from pairloom.store import TokenStore
 else:
+    _MODULES = {"Bpe": "bpe", "Embedding": "embedding", "TokenStore": "store"}
 
     def __getattr__(name: str) -> object:
-        """`Embedding` needs NumPy, which is slow to import, so it waits for its first use."""
-        if name != "Embedding":
+        """What neither `load` nor `train` needs is imported at its first use."""
+        if name == "reference":
+            return importlib.import_module("pairloom.reference")
+        if name not in _MODULES:
             raise AttributeError(f"module 'pairloom' has no attribute {name!r}")
-        from pairloom.embedding import Embedding
-
-        return Embedding
+        return getattr(importlib.import_module(f"pairloom.{_MODULES[name]}"), name)
 
     def __dir__() -> list[str]:
         return sorted({*globals(), *__all__})

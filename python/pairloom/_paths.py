@@ -1,7 +1,6 @@
 """From what a user names (files, folders, globs) to a list of files."""
 
 import errno
-import glob
 import os
 from collections.abc import Iterable, Iterator
 
@@ -36,6 +35,8 @@ def _expand_one(path: object) -> list[str]:
     elif os.path.exists(full):
         return [os.path.abspath(full)]
     else:
+        import glob
+
         # Text given by mistake can have more slashes than `glob` can recurse through.
         is_pattern = "\0" not in full and len(full) <= _LONGEST_PATTERN
         matches = glob.glob(full, recursive=True) if is_pattern else []
