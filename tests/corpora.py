@@ -7,7 +7,8 @@ import random
 import pairloom
 
 EOS = "<|endoftext|>"
-_ATOMS = [*"the of and weave loom Pair 12 345 it's é 世界 🦉 . , \" \\".split(), "\n", "\r\n", "\t"]
+_WORDS = "the of and weave loom Pair 12 345 it's é 世界 🦉 . , \" \\"
+_ATOMS = [*_WORDS.split(), "\n", "\r\n", "\t"]
 
 
 def random_documents(count, longest=60, seed=0):

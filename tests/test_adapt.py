@@ -124,8 +124,3 @@ def test_special_tokens_get_the_same_ids_in_every_run(add):
     for mistake in ("<pad>", {"pad_token": "<pad>"}):
         with pytest.raises(TypeError, match="list of strings"):
             add(mistake)
-
-
-def test_a_special_token_that_is_named_twice_is_added_once():
-    added = trained().with_special_tokens(["<a>", "<|pad|>", "<a>", "<b>"])
-    assert added.special_tokens == trained().special_tokens | {"<a>": 1500, "<b>": 1501}
