@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
+use std::ops::Range;
 
 use crate::model::Id;
 use crate::{Result, Watch};
@@ -39,7 +40,10 @@ pub fn merge_with_dropout(
         rank: NONE,
         result: 0,
     };
-    let mut nodes: Vec<Node> = (0..).zip(symbols.iter()).map(new_node).collect();
+    let mut nodes = Vec::with_capacity(symbols.len());
+    in_steps(count, watch, |step| {
+        nodes.extend(step.clone().zip(&symbols[step.start as usize..]).map(new_node));
+    })?;
     let mut rank_pair = |nodes: &mut [Node], at: u32| {
         let left = nodes.get(at as usize)?;
         let merge = nodes.get(left.next as usize).and_then(|right| merge_of(left.id, right.id));
@@ -47,7 +51,9 @@ pub fn merge_with_dropout(
         (node.rank, node.result) = merge.unwrap_or((NONE, 0));
         merge.map(|(rank, _)| Reverse(u64::from(rank) << 32 | u64::from(at)))
     };
-    let mut heap: BinaryHeap<_> = (0..count).filter_map(|at| rank_pair(&mut nodes, at)).collect();
+    let mut entries = Vec::with_capacity(symbols.len());
+    in_steps(count, watch, |step| entries.extend(step.filter_map(|at| rank_pair(&mut nodes, at))))?;
+    let mut heap = BinaryHeap::from(entries);
     let (mut dropped, mut steps) = (Vec::new(), 0u32);
     while let Some(entry) = heap.pop() {
         steps = steps.wrapping_add(1);
@@ -78,5 +84,17 @@ pub fn merge_with_dropout(
     symbols.clear();
     let live = std::iter::successors(nodes.first(), |node| nodes.get(node.next as usize));
     symbols.extend(live.map(|node| node.id));
+    Ok(())
+}
+
+/// Calls `work` with the parts of `0..count`, and checks the watch between them.
+fn in_steps(count: u32, watch: &Watch, mut work: impl FnMut(Range<u32>)) -> Result<()> {
+    const STEP: u32 = 1 << 16;
+    for start in (0..count).step_by(STEP as usize) {
+        if start > 0 {
+            watch.check()?;
+        }
+        work(start..count.min(start + STEP));
+    }
     Ok(())
 }
