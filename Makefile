@@ -2,10 +2,11 @@
 
 PYTHON ?= python3
 VENV ?= .venv
+DURATION ?= 600
 BIN := $(VENV)/bin
-NATIVE_SOURCES := Cargo.toml Cargo.lock $(shell find rust -name '*.rs' -o -name Cargo.toml)
+NATIVE_SOURCES := Cargo.toml Cargo.lock $(shell find rust/core rust/python -name '*.rs' -o -name Cargo.toml)
 
-.PHONY: demo test bench lint clean
+.PHONY: demo test bench lint fuzz memcheck clean
 .NOTPARALLEL:
 
 demo: $(VENV)/.built
@@ -18,16 +19,30 @@ test: $(VENV)/.built $(VENV)/.test
 bench: $(VENV)/.built $(VENV)/.test
 	$(BIN)/python -m benchmarks $(ARGS)
 
-lint: $(VENV)/.built $(VENV)/.test $(VENV)/.lint
+lint: $(VENV)/.built $(VENV)/.test $(VENV)/.lint rust/fuzz/Cargo.lock
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	cargo fmt --all --check
 	PYO3_PYTHON=$(abspath $(BIN)/python) cargo clippy --locked --workspace --all-targets -- -D warnings
+	cd rust/fuzz && cargo fmt --check && cargo clippy -- -D warnings
 	$(BIN)/mypy --strict
 	$(BIN)/python -m mypy.stubtest --allowlist .ci/stubtest-allowlist.txt pairloom._core
 
+fuzz: rust/fuzz/Cargo.lock
+	$(PYTHON) rust/fuzz/seeds.py
+	RUSTC_BOOTSTRAP=1 cargo fuzz run --fuzz-dir rust/fuzz --codegen-units 16 $(TARGET) $(ARGS) -- \
+		-max_total_time=$(DURATION) -timeout=60 $(addprefix -dict=,$(wildcard rust/fuzz/$(TARGET).dict))
+
+memcheck: $(VENV)/.built
+	PYTHONMALLOC=malloc valgrind --error-exitcode=1 --fair-sched=yes --undef-value-errors=no \
+		--suppressions=rust/fuzz/memcheck.supp $(BIN)/python rust/fuzz/memcheck.py
+
+# The fuzzers start from the versions that the product is built with.
+rust/fuzz/Cargo.lock: Cargo.lock
+	cp $< $@
+
 clean:
-	rm -rf $(VENV) target python/pairloom/_core.*.so
+	rm -rf $(VENV) target rust/fuzz/target python/pairloom/_core.*.so
 
 $(VENV)/.tools:
 	$(PYTHON) -m venv $(VENV)

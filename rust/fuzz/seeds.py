@@ -1,0 +1,133 @@
+"""Write small valid inputs to corpus/, for the targets that read file formats."""
+
+import base64
+import gzip
+import itertools
+import json
+import struct
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+
+def step(kind: str, **fields: Any) -> dict[str, Any]:
+    return {"type": kind, **fields}
+
+
+def split(pattern: Any, behavior: str = "Isolated", invert: bool = False) -> dict[str, Any]:
+    return step("Split", pattern={"Regex": pattern}, behavior=behavior, invert=invert)
+
+
+def replace(old: str, new: str, kind: str = "String") -> dict[str, Any]:
+    return step("Replace", pattern={kind: old}, content=new)
+
+
+NORMALIZERS = [
+    [],
+    [step("NFC"), step("Lowercase")],
+    [step("Strip", strip_left=True, strip_right=False), step("NFKD")],
+    [step("Prepend", prepend="▁"), replace(" ", "▁")],
+    [replace("b+|^a", "c", "Regex"), replace("c", "")],
+]
+BYTE_LEVEL = step("ByteLevel", add_prefix_space=False, use_regex=False)
+SPLITS = [
+    [],
+    [step("ByteLevel", add_prefix_space=True)],
+    [step("Digits", individual_digits=True), BYTE_LEVEL],
+    [split(r"(?i:'s)|[^\r\na-c]?+b{1,3}|\s+(?!\S)|(?<=a).$"), BYTE_LEVEL],
+    [split({"pattern": r"(a|\x62)*?\d", "syntax": "fancy_regex"}, "Contiguous", invert=True)],
+    [step("Metaspace", replacement="▁", prepend_scheme="first", split=True)],
+    [step("Metaspace", replacement="▁", split=False), split(" |▁a", "MergedWithNext")],
+]
+TEMPLATES = [
+    None,
+    step("RobertaProcessing", cls=["<s>", 9], sep=["<u>", 8]),
+    step(
+        "TemplateProcessing",
+        single=[{"SpecialToken": {"id": "<s>", "type_id": 0}}, {"Sequence": {"id": "A"}}],
+        pair=[{"Sequence": {"id": "A", "type_id": 0}}, {"Sequence": {"id": "B", "type_id": 1}}],
+        special_tokens={"<s>": {"id": "<s>", "ids": [9], "tokens": ["<s>"]}},
+    ),
+]
+DECODER = [replace("▁", " "), step("ByteFallback"), step("Fuse")]
+DECODER += [step("Strip", content=" ", start=1, stop=0)]
+
+
+def vocabulary(space: str) -> tuple[dict[str, int], list[str]]:
+    tokens = ["a", "b", "c", space, "ab", space + "a", "abc", "<0x41>", "<u>", "<s>"]
+    return {token: id for id, token in enumerate(tokens)}, ["a b", f"{space} a", "ab c"]
+
+
+def tokenizer_files() -> Iterator[dict[str, Any]]:
+    for number, (normalizers, splits) in enumerate(itertools.product(NORMALIZERS, SPLITS)):
+        is_bytes = any(one["type"] == "ByteLevel" for one in splits)
+        vocab, merges = vocabulary("Ġ" if is_bytes else "▁")
+        flag = ["special", "normalized", "lstrip", "rstrip", "single_word"][number % 5]
+        option = ["fuse_unk", "ignore_merges", "byte_fallback", "dropout"][number % 4]
+        model = step("BPE", vocab=vocab, merges=merges, unk_token="<u>", **{option: True})
+        file = {
+            "version": "1.0",
+            "added_tokens": [{"id": 9, "content": "<s>", flag: True}],
+            "normalizer": step("Sequence", normalizers=normalizers),
+            "pre_tokenizer": step("Sequence", pretokenizers=splits),
+            "post_processor": TEMPLATES[number % 3],
+            "model": model,
+        }
+        yield file
+        pairs = [merge.split(" ") for merge in merges]
+        newer = {"version": "2.0", "model": model | {"merges": pairs, "byte_level": is_bytes}}
+        if is_bytes:
+            yield file | newer | {"piece_normalizer": step("PrefixSpace"), "decoder": BYTE_LEVEL}
+        elif not splits:
+            spaces = step("Metaspace", replacement="▁", prepend="always")
+            newer["piece_normalizer"] = spaces | {"whitespace_match": "only_space"}
+            yield file | newer | {"decoder": step("Sequence", decoders=DECODER)}
+
+
+def sentencepiece_files() -> Iterator[bytes]:
+    def field(tag: int, body: bytes) -> bytes:
+        return bytes([tag << 3 | 2, len(body)]) + body
+
+    kinds = {"<u>": 2, "<s>": 3, "<0x41>": 6, "c▁": 4}
+    pieces = b"".join(
+        field(1, field(1, name.encode()) + struct.pack("<BfBB", 21, -id, 24, kinds.get(name, 1)))
+        for id, name in enumerate([*vocabulary("▁")[0], "▁▁", "c▁"])
+    )
+    for fallback, prefix, trims in itertools.product([0, 1], repeat=3):
+        trainer, rules = bytes([24, 2, 152, 2, fallback]), bytes([24, prefix, 32, trims])
+        yield pieces + field(2, trainer) + field(3, rules)
+
+
+def load_seeds() -> Iterator[bytes]:
+    for file in tokenizer_files():
+        yield json.dumps(file, ensure_ascii=False, separators=(",", ":")).encode()
+    yield from sentencepiece_files()
+    vocab, merges = vocabulary("Ġ")
+    yield "\n".join([json.dumps(vocab) + "\f#version: 0.2", *merges]).encode()
+    for alphabet in b"abc ", range(256):
+        tokens = [*(bytes([byte]) for byte in alphabet), b"ab", b" a", b"abc"]
+        yield b"".join(b"%s %d\n" % (base64.b64encode(t), id) for id, t in enumerate(tokens))
+
+
+def corpus_seeds() -> Iterator[bytes]:
+    record = {"a": [1.5e3, {"text": None}, True], "text": 'one "two"\n\\ é字🦉/\b\f\r\t'}
+    lines = f"{json.dumps(record)}\r\n\n{json.dumps(record, ensure_ascii=False)}".encode()
+    yield b"J\x10" + lines
+    yield b"G\x10" + gzip.compress(lines, mtime=0)
+    # A Zstandard frame with one block that is stored as it is.
+    yield b"Z\x10\x28\xb5\x2f\xfd\0\0" + (len(lines) << 3 | 1).to_bytes(3, "little") + lines
+    for layout in "WLPS":
+        yield f"{layout}\x04\ufeffone two\n\n\na字a字a three\r\n".encode()
+
+
+def counts_seeds() -> Iterator[bytes]:
+    words = {b"low": 5, b"lower": 2, b"aaaaaaaaaaaaaaaaaaab": 2**40, "字字".encode(): 1}
+    yield b"".join(struct.pack("<QI", count, len(word)) + word for word, count in words.items())
+
+
+if __name__ == "__main__":
+    for target, seeds in [("load", load_seeds), ("corpus", corpus_seeds), ("counts", counts_seeds)]:
+        folder = Path(__file__).parent / "corpus" / target
+        folder.mkdir(parents=True, exist_ok=True)
+        for number, seed in enumerate(seeds()):
+            (folder / f"seed-{number}").write_bytes(seed)

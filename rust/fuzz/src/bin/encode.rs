@@ -1,0 +1,200 @@
+//! The whole encoder against the plain one, on a tokenizer that is made to fit the text.
+#![no_main]
+
+use std::sync::Arc;
+
+use libfuzzer_sys::arbitrary::{self, Arbitrary};
+use pairloom_core::encode::{Encoder, WORTH_THREADS};
+use pairloom_core::model::{Alphabet, Id, Kind, Merge, Model, Spec, Unknown};
+use pairloom_core::pipeline::{AddedToken, Normalizer, Pipeline, PrefixSpace};
+use pairloom_core::split::{Grammar, Split};
+use pairloom_core::{Text, Watch, corpus::Part, corpus::Texts};
+use pairloom_fuzz::{all_special, check_tools, ids_of, plain, sample};
+
+#[derive(Arbitrary, Debug)]
+struct Case<'a> {
+    alphabet: u8,
+    unknown: u8,
+    /// Bytes, or first bytes of characters, that have no token.
+    lacking: [Option<u8>; 2],
+    ignore_merges: bool,
+    metaspace: bool,
+    prefix_space: u8,
+    splits: [Option<u8>; 3],
+    normalizers: [Option<[u8; 3]>; 3],
+    /// Flags, and the start and length of the content among the choices.
+    added: [Option<[u8; 3]>; 3],
+    merges: [u8; 3],
+    broken_at: u8,
+    budget: u8,
+    choices: &'a [u8],
+}
+
+libfuzzer_sys::fuzz_target!(|case: Case| {
+    let text = sample::text(case.choices);
+    let text = text[..text.floor_char_boundary(400)].to_owned();
+    let Ok(model) = Model::new(case.spec(&text)) else { return };
+    let encoder = Encoder::new(Arc::new(model)).unwrap();
+    let (model, options) = (encoder.model(), all_special());
+
+    // The first round fills the cache for the others.
+    let expected = plain::encode(model, &text);
+    let units: Vec<_> = text.encode_utf16().collect();
+    for form in [Text::Utf8(&text), Text::Bytes(text.as_bytes()), Text::Ucs2(&units)] {
+        assert_eq!(ids_of(&encoder, form, &options), expected, "{form:?}");
+    }
+    check_tools(&encoder, &text, &options, usize::from(case.budget % 16));
+    check_broken(&encoder, &text, case.broken_at.into());
+    if let Some(expected) = expected {
+        check_every_cut(&encoder, &text, &expected);
+        // This is slow, so it goes by a sum, which most changes to such an input upset.
+        if text.bytes().map(usize::from).sum::<usize>() % 256 == 1 {
+            check_threads(&encoder, &text, &expected);
+        }
+    }
+});
+
+fn check_broken(encoder: &Encoder, text: &str, at: usize) {
+    let mut bytes = text.as_bytes().to_vec();
+    bytes.drain(at.min(text.len())..(at + 1).min(text.len()));
+    let found = ids_of(encoder, Text::Bytes(&bytes), &all_special());
+    let stages = &encoder.model().spec().stages;
+    let rewrites = stages.metaspace || stages.prefix_space != PrefixSpace::Never;
+    if !rewrites && stages.added.is_empty() && stages.normalizers.is_empty() {
+        assert_eq!(found, plain::merged(encoder.model(), &bytes), "{}", bytes.escape_ascii());
+    }
+}
+
+/// A feed with one block, in which a text is cut wherever the pipeline allows.
+struct Cuts<'a>(Vec<Part<'a>>);
+
+impl<'a> Cuts<'a> {
+    fn new(text: Text<'a>, pipeline: &Pipeline) -> Self {
+        let (mut parts, mut start) = (Vec::new(), 0);
+        while let Some(end) = pipeline.find_cut(text, start + 1) {
+            parts.push(Part { text: text.slice(start..end), opens: start == 0, closes: false });
+            start = end;
+        }
+        parts.push(Part { text: text.slice(start..text.len()), opens: start == 0, closes: true });
+        Cuts(parts)
+    }
+}
+
+impl<'a> pairloom_core::corpus::Feed for Cuts<'a> {
+    type Block = Vec<Part<'a>>;
+
+    fn fill(&mut self, block: &mut Self::Block) -> pairloom_core::Result<Option<u64>> {
+        *block = std::mem::take(&mut self.0);
+        Ok((!block.is_empty()).then_some(0))
+    }
+
+    fn parts(block: &mut Self::Block) -> pairloom_core::Result<Vec<Part<'_>>> {
+        Texts::parts(block)
+    }
+}
+
+fn check_every_cut(encoder: &Encoder, text: &str, expected: &[Id]) {
+    let (options, mut ids) = (all_special(), Vec::<Id>::new());
+    let cuts = encoder.with_pipeline(&options, |cutter| Ok(Cuts::new(Text::Utf8(text), cutter)));
+    let sink = |more: &[Id], _: &[usize]| {
+        ids.extend(more);
+        Ok(())
+    };
+    encoder.encode_feed(cuts.unwrap(), &options, Some(1), &Watch::default(), sink).unwrap();
+    assert_eq!(ids, expected, "{text:?}");
+}
+
+fn check_threads(encoder: &Encoder, text: &str, short: &[Id]) {
+    let long = text.repeat(2 * WORTH_THREADS / text.len() + 1);
+    let Some(expected) = plain::encode(encoder.model(), &long) else { return };
+    let texts = [text, &long, text].map(Text::Utf8);
+    let batch = encoder.encode_batch(&texts, &all_special(), None, &Watch::default()).unwrap();
+    let rows: Vec<_> = batch.offsets.windows(2).map(|row| &batch.ids[row[0]..row[1]]).collect();
+    assert!(rows == [short, &expected, short]);
+}
+
+impl Case<'_> {
+    fn spec(&self, text: &str) -> Spec {
+        let mut spec = Spec { ignore_merges: self.ignore_merges, ..Spec::default() };
+        self.add_alphabet(&mut spec, text);
+        self.add_merges(&mut spec, text);
+        let stages = &mut spec.stages;
+        stages.metaspace = self.metaspace;
+        stages.prefix_space =
+            pick(self.prefix_space, &[PrefixSpace::Never, PrefixSpace::First, PrefixSpace::Always]);
+        let splits = self.splits.iter().flatten();
+        stages.splits = splits.map(|&choice| Split::Grammar(pick(choice, &Grammar::ALL))).collect();
+        stages.normalizers = self.normalizers.into_iter().flatten().map(normalizer).collect();
+        for [flags, start, length] in self.added.into_iter().flatten() {
+            let choices = self.choices.iter().skip(start.into()).take(usize::from(length % 3) + 1);
+            let content = sample::text(&choices.copied().collect::<Vec<_>>());
+            let id = spec.vocab.push(content.as_bytes(), Kind::Added).unwrap();
+            let [special, normalized, lstrip, rstrip, single_word] =
+                std::array::from_fn(|bit| flags >> bit & 1 == 1);
+            let token =
+                AddedToken { id, content, special, normalized, lstrip, rstrip, single_word };
+            stages.added.push(token);
+        }
+        spec
+    }
+
+    fn add_alphabet(&self, spec: &mut Spec, text: &str) {
+        let chars = |byte_fallback| Alphabet::Chars { byte_fallback };
+        spec.alphabet = pick(self.alphabet, &[Alphabet::Bytes, chars(true), chars(false)]);
+        let id = spec.vocab.push(b"<unk>", Kind::Added).unwrap();
+        let token = |fuse| Unknown::Token { id, fuse };
+        spec.unknown =
+            pick(self.unknown, &[Unknown::Error, Unknown::Skip, token(true), token(false)]);
+        let kind =
+            if spec.alphabet == Alphabet::Bytes { Kind::Ordinary } else { Kind::ByteFallback };
+        for byte in (0..=255).filter(|&byte| self.lacking[0] != Some(byte)) {
+            spec.vocab.push(&[byte], kind).unwrap();
+        }
+        for symbol in text.chars().map(String::from).filter(|_| kind != Kind::Ordinary) {
+            if !self.lacking.contains(&symbol.bytes().next()) {
+                // A character that came before is refused.
+                _ = spec.vocab.push(symbol.as_bytes(), Kind::Ordinary);
+            }
+        }
+    }
+
+    /// Merges neighbours in the text, then upsets the order that they were made in.
+    fn add_merges(&self, spec: &mut Spec, text: &str) {
+        let [count, seed, swaps] = self.merges;
+        let mut rng = fastrand::Rng::with_seed(seed.into());
+        let mut symbols: Vec<&[u8]> = match spec.alphabet {
+            Alphabet::Bytes => text.as_bytes().chunks(1).collect(),
+            Alphabet::Chars { .. } => text.split_inclusive(|_| true).map(str::as_bytes).collect(),
+        };
+        for _ in 0..symbols.len().saturating_sub(1).min(count.into()) {
+            let at = rng.usize(1..symbols.len());
+            let (left, right) = (symbols[at - 1], symbols[at]);
+            let Some((left_id, right_id)) = spec.vocab.find(left).zip(spec.vocab.find(right))
+            else {
+                continue;
+            };
+            let start = symbols[..at - 1].iter().map(|symbol| symbol.len()).sum();
+            let joined = &text.as_bytes()[start..][..left.len() + right.len()];
+            let known = spec.vocab.find(joined);
+            let result = known.unwrap_or_else(|| spec.vocab.push(joined, Kind::Ordinary).unwrap());
+            spec.merges.push(Merge { left: left_id, right: right_id, result });
+            symbols.splice(at - 1..=at, [joined]);
+        }
+        let length = spec.merges.len();
+        for _ in 0..length.min(swaps.into()) {
+            spec.merges.swap(rng.usize(..length), rng.usize(..length));
+        }
+    }
+}
+
+fn normalizer([kind, first, second]: [u8; 3]) -> Normalizer {
+    use Normalizer::*;
+    let from = sample::text(&[first]);
+    let to = if second == 0 { String::new() } else { sample::text(&[second]) };
+    let strip = Strip { left: first % 2 == 0, right: second % 2 == 0 };
+    pick(kind, &[Nfc, Nfd, Nfkc, Nfkd, Lowercase, strip, Prepend(to.clone()), Replace { from, to }])
+}
+
+fn pick<T: Clone>(choice: u8, options: &[T]) -> T {
+    options[usize::from(choice) % options.len()].clone()
+}
