@@ -189,6 +189,36 @@ def test_encode_files_makes_shards_of_the_size_asked_for():
     assert expected - 2 <= len(list(Path("out").glob("*.bin"))) <= expected + 1
 
 
+@pytest.mark.parametrize(
+    "line",
+    [
+        "train code.txt --vocab-size 300 -o ./code.txt",
+        "train *.txt --vocab-size 300 -o code.txt",
+        "extend tok.json code.txt --new-tokens 5 -o code.txt",
+        "show tok.json code.txt --html code.txt",
+    ],
+)
+def test_an_input_is_never_overwritten(line):
+    assert b"would be overwritten" in attempt(line).stderr
+    assert Path("code.txt").read_bytes() == (DATA / "code.txt").read_bytes()
+
+
+@posix_only
+@pytest.mark.parametrize(
+    "line", ["extend tok.json --new-tokens 5 -o new.json", "compare tok.json tok.json -c"]
+)
+def test_a_named_pipe_serves_a_command_that_reads_twice(line):
+    assert run(line, "/dev/stdin", stdin=Path("code.txt").read_bytes()) == run(line, "code.txt")
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"), [(r"\n\n", "\n\n"), (r"\0", "\0"), (r"\\n\d", r"\n\d"), ("\n", "\n")]
+)
+def test_a_separator_may_be_typed_with_escapes(typed, meant):
+    Path("three.txt").write_bytes(meant.join(["one", "two", "three"]).encode())
+    assert b"3 documents" in run("encode-files tok.json three.txt -o out --separator", typed)
+
+
 def test_dask_gives_what_one_machine_gives(tok):
     from distributed import LocalCluster
 

@@ -88,7 +88,7 @@ def _draw(tokenizers: Named, corpus: pairloom.Corpus, path: Path) -> None:
     metavar="PATH",
     help="A file, a folder or a glob. Repeat for more. The default is standard input.",
 )
-@options.corpus_reading
+@options.corpus_reading(rereads=True)
 @options.on_unknown
 @options.output_file("--plot", help="Draw compression against vocabulary size: .png, .svg or .pdf.")
 def compare(

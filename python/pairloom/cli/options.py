@@ -5,8 +5,9 @@ from __future__ import annotations
 import functools
 import json
 import os
+import re
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 Command = Callable[..., None]
 Decorator = Callable[[Command], Command]
 STDIN = "-"
+_REPLACED = "pairloom.replaced"
 
 
 def combined(*decorators: Decorator) -> Decorator:
@@ -54,11 +56,20 @@ def encoding(default: str | None, help: str) -> Decorator:
     return click.option("--encoding", default=default, callback=_text_encoding, help=help)
 
 
-def _output_file(_: click.Context, __: click.Parameter, path: Path | None) -> Path | None:
+def _output_file(context: click.Context, _: click.Parameter, path: Path | None) -> Path | None:
     """Checked first, since the work before the writing can take hours."""
     if path is not None and not os.access(path.parent, os.W_OK):
         raise click.BadParameter(f"{path.parent} is not a folder that can be written to")
+    if path is not None and path.is_file():
+        context.meta[_REPLACED] = path
     return path
+
+
+def _spare(inputs: Iterable[str]) -> None:
+    """Refuse to write the command's output over the text that it reads."""
+    output = click.get_current_context().meta.get(_REPLACED)
+    if output and any(os.path.exists(name) and output.samefile(name) for name in inputs):
+        raise click.UsageError(f"{output} is among the inputs, and would be overwritten")
 
 
 def output_file(*names: str, **settings: Any) -> Decorator:
@@ -125,30 +136,60 @@ tokenizer = combined(
 )
 
 
-def _corpus(paths: Sequence[str], **reading: Any) -> pairloom.Corpus:
-    if list(paths or [STDIN]) != [STDIN]:
-        return pairloom.Corpus(list(paths), **reading)
-    if not paths and sys.stdin.isatty():
-        raise click.UsageError("no corpus was named (see --help), and no text is piped in")
+def _copied(name: str) -> Path:
+    """A pipe's content in a file that lasts as long as the command."""
     import shutil
     import tempfile
 
-    # A corpus is read in parallel and more than once, which a pipe does not allow.
     folder = click.get_current_context().with_resource(tempfile.TemporaryDirectory())
-    with (path := Path(folder, "stdin.txt")).open("wb") as copy:
-        shutil.copyfileobj(sys.stdin.buffer, copy)
-    return pairloom.Corpus(path, **reading)
+    path = Path(folder, "stdin.txt" if name == STDIN else Path(name).name)
+    with click.open_file(name, "rb") as pipe, path.open("wb") as copy:
+        shutil.copyfileobj(pipe, copy)
+    return path
 
 
-corpus_reading = combined(
-    click.option("--by-line", is_flag=True, help="Each line of a text file is a document."),
-    click.option("--separator", help="The text between the documents of a text file."),
-    click.option("--field", default="text", help="The JSON Lines key or the Parquet column."),
-    encoding("utf-8", "Of files that have no byte order mark."),
-    positive("--max-bytes", help="Read a sample of this size."),
-    gathered("corpus", _corpus, "paths", "by_line", "separator", "field", "encoding", "max_bytes"),
-)
-corpus = combined(click.argument("paths", nargs=-1, metavar="[CORPUS]..."), corpus_reading)
+def _corpus(paths: Sequence[str], rereads: bool, **reading: Any) -> pairloom.Corpus:
+    if not paths and sys.stdin.isatty():
+        raise click.UsageError("no corpus was named (see --help), and no text is piped in")
+    files = [
+        _copied(name) if name == STDIN or (rereads and _is_pipe(name)) else name
+        for name in paths or [STDIN]
+    ]
+    corpus = pairloom.Corpus(files, **reading)
+    _spare(corpus._paths)
+    return corpus
+
+
+def _is_pipe(name: str) -> bool:
+    return os.path.exists(name) and Path(name).is_fifo()
+
+
+def _unescaped(_: click.Context, __: click.Parameter, text: str | None) -> str | None:
+    """Line ends are awkward to type in a shell, and NUL is impossible."""
+    meanings = {"n": "\n", "r": "\r", "t": "\t", "0": "\0", "\\": "\\"}
+    return text and re.sub(r"\\(.)", lambda escape: meanings.get(escape[1], escape[0]), text)
+
+
+def corpus_reading(rereads: bool) -> Decorator:
+    """Gives `corpus`, from `paths`. A command that `rereads` it gets a copy of each pipe."""
+    keys = "paths", "by_line", "separator", "field", "encoding", "max_bytes"
+    return combined(
+        click.option("--by-line", is_flag=True, help="Each line of a text file is a document."),
+        click.option(
+            "--separator",
+            callback=_unescaped,
+            help=r"The text between the documents of a text file, such as '\n\n'.",
+        ),
+        click.option("--field", default="text", help="The JSON Lines key or the Parquet column."),
+        encoding("utf-8", "Of files that have no byte order mark."),
+        positive("--max-bytes", help="Read a sample of this size."),
+        gathered("corpus", functools.partial(_corpus, rereads=rereads), *keys),
+    )
+
+
+def corpus(rereads: bool) -> Decorator:
+    paths = click.argument("paths", nargs=-1, metavar="[CORPUS]...")
+    return combined(paths, corpus_reading(rereads))
 
 
 def special_handling(add_by_default: bool) -> Decorator:
@@ -180,6 +221,7 @@ def _texts(
             raise click.UsageError("give --text or files, not both")
         yield STDIN, text.encode(errors="surrogateescape")
         return
+    _spare(files)
     for name in files or [STDIN]:
         if name != STDIN and not os.path.exists(name):
             raise click.ClickException(f"no file is named {name!r}; for literal text use --text")

@@ -73,7 +73,7 @@ def count(tokenizer: pairloom.Tokenizer, texts: Texts, **settings: Any) -> None:
 @click.option("--output", "-o", required=True, metavar="FOLDER", help="Where the shards go.")
 @click.option("--eos", metavar="TOKEN", help="The token that follows each document.")
 @options.positive("--shard-bytes", help="About how much text goes into a shard.")
-@options.corpus_reading
+@options.corpus_reading(rereads=False)
 @options.special_handling(add_by_default=False)
 @options.threads
 @options.progress

@@ -28,7 +28,7 @@ _learning = options.combined(
 
 
 @click.command()
-@options.corpus
+@options.corpus(rereads=False)
 @options.positive("--vocab-size", required=True, help="With the alphabet and the special tokens.")
 @_output
 @click.option(
@@ -55,7 +55,7 @@ def train(
 
 @click.command()
 @options.tokenizer
-@options.corpus
+@options.corpus(rereads=True)
 @options.positive("--new-tokens", required=True, help="How many tokens to add.")
 @_output
 @_learning
@@ -70,7 +70,7 @@ def extend(
 
 @click.command()
 @options.tokenizer
-@options.corpus
+@options.corpus(rereads=True)
 @options.positive("--vocab-size", required=True, help="How many tokens to keep.")
 @_output
 @options.threads
