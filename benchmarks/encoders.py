@@ -35,11 +35,11 @@ class Encoder:
 
 def _pairloom(module: Any, path: str) -> Encoder:
     tokenizer = module.load(path, on_unknown="skip")
-    # The peers all match special tokens in text, so pairloom is given that work too.
+    # The peers all match special tokens in text, so in bulk pairloom is given that work too.
     options = {"allowed_special": "all", "add_special_tokens": False}
     encode, batch = tokenizer.encode, partial(tokenizer.encode_batch, **options)
     return Encoder(
-        line=lambda text: encode(text, allowed_special="all", add_special_tokens=False),
+        line=partial(encode, add_special_tokens=False) if encode("") else encode,
         lists=lambda texts: batch(texts).tolist(),
         decode=tokenizer.decode_batch,
         batch=batch,

@@ -103,6 +103,7 @@ pub struct Probes {
     lengths: [u32; BATCH],
     keys: [Key; BATCH],
     hashes: [u32; BATCH],
+    /// Those past the batch are stale, and only ever prefetched.
     slots: [u32; BATCH + AHEAD],
     misses: [Miss; BATCH],
     miss_count: usize,
@@ -184,7 +185,6 @@ impl Probes {
             hasher,
             table.len().ilog2(),
         );
-        self.slots[count..count + AHEAD].fill(0);
         for &slot in &self.slots[..count.min(AHEAD)] {
             prefetch(table, slot as usize);
         }

@@ -36,7 +36,12 @@ impl<'a> Watch<'a> {
     }
 
     /// Reports to the observer if that is due, and fails once the observer has said stop.
+    #[inline]
     pub fn check(&self) -> Result<()> {
+        if self.observer.is_none() { Ok(()) } else { self.report() }
+    }
+
+    fn report(&self) -> Result<()> {
         if let Some((observer, owner, last_report)) = &self.observer
             && *owner == thread::current().id()
             && let Ok(mut last_report) = last_report.lock()

@@ -62,6 +62,7 @@ impl Encoder {
     }
 
     /// Runs `work` with the pipeline that these options use, for a feed to cut its text by.
+    #[inline(always)]
     pub fn with_pipeline<T>(
         &self,
         options: &Options,
@@ -70,6 +71,7 @@ impl Encoder {
         self.pipelines.with(self.model(), &options.allowed_special, work)
     }
 
+    #[inline(always)]
     fn call<T>(
         &self,
         options: &Options,
@@ -89,17 +91,19 @@ impl Encoder {
         })
     }
 
+    #[inline(always)]
     fn with_worker<T>(&self, thread: usize, work: impl FnOnce(&mut Worker, &mut Rows) -> T) -> T {
         let mut own = self.workers[thread..].iter().find_map(|worker| worker.try_lock().ok());
         let mut temporary = None;
         let (worker, rows) =
-            &mut **own.as_deref_mut().unwrap_or(&mut temporary).get_or_insert_default();
+            &mut **own.as_deref_mut().unwrap_or(&mut temporary).get_or_insert_with(new_workplace);
         let result = work(worker, rows);
         rows.shrink();
         result
     }
 
     /// Encodes one text on this thread, and lends its ids to `take`.
+    #[inline]
     pub fn encode_here<T>(
         &self,
         text: Text,
@@ -218,6 +222,12 @@ impl Encoder {
             Ok(total.into_inner())
         })
     }
+}
+
+#[cold]
+#[inline(never)]
+fn new_workplace() -> Box<(Worker, Rows)> {
+    Box::default()
 }
 
 fn feed_of<'a>(texts: &'a [Text<'a>], call: &Call<'a>) -> Texts<'a> {

@@ -27,7 +27,7 @@ impl Pipelines {
         Ok(Pipelines { plain, all: OnceLock::new(), seams, recent: Mutex::default() })
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn with<T>(
         &self,
         model: &Model,

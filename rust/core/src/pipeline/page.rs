@@ -99,7 +99,8 @@ impl Page {
             splits.iter().try_for_each(|split| split.refine(valid, classes, bounds, watch))?;
         }
         let edges = dispatch!(level, simd => {
-            if let Some(seams) = seams {
+            self.seams.blocks.clear();
+            if let Some(seams) = seams && (splits.is_empty() || classes.iter().any(|block| block.wide != 0)) {
                 seams.find(&text.bytes, classes, bounds, splits.is_empty(), &mut self.seams);
                 bounds.add(&self.seams, length);
             }

@@ -51,7 +51,7 @@ impl Seams {
         self.byte_pairs[byte_pair(left, right)] == NEVER_JOINED
     }
 
-    /// Sets `found` to the seams in a padded text, leaving out the boundaries in `words`. With
+    /// Sets `found`, which is empty, to the seams in a padded text, leaving out the boundaries in `words`. With
     /// `everywhere` false, only those between three-byte characters, as in Chinese.
     #[inline(always)]
     pub fn find(
@@ -62,7 +62,6 @@ impl Seams {
         everywhere: bool,
         found: &mut Bounds,
     ) {
-        found.blocks.clear();
         found.blocks.resize(words.blocks.len(), 0);
         let mut wide_before = 0;
         for (index, ((classes, words), seams)) in

@@ -26,6 +26,7 @@ static PLACES: [[u32; 8]; 256] = {
 
 impl Bounds {
     /// Makes a text of `length` bytes one word. An empty block follows, for looking ahead.
+    #[inline]
     pub fn reset(&mut self, length: usize) {
         self.blocks.clear();
         self.blocks.resize(length / 64 + 2, 0);
@@ -65,10 +66,11 @@ impl Bounds {
     /// Writes the same as [`Bounds::iter`] gives to the start of `buffer`, without a branch a word.
     #[inline(always)]
     pub fn list<'a, S: Simd>(&self, simd: S, buffer: &'a mut Vec<u32>) -> &'a [u32] {
-        let total: usize = self.blocks.iter().map(|bits| bits.count_ones() as usize).sum();
-        buffer.resize(buffer.len().max(total + 64), 0);
         let (mut count, mut base) = (0, u32x8::splat(simd, 0));
-        for bits in &self.blocks {
+        for bits in &self.blocks[..self.blocks.len() - 1] {
+            if buffer.len() < count + 64 {
+                buffer.resize(2 * count + 64, 0);
+            }
             let room = &mut buffer[count..count + 64];
             let mut used = 0;
             for byte in bits.to_le_bytes() {
@@ -79,7 +81,7 @@ impl Bounds {
             }
             count += used;
         }
-        &buffer[..total]
+        &buffer[..count]
     }
 }
 
