@@ -68,7 +68,7 @@ pub fn merged(model: &Model, text: &[u8]) -> Option<Vec<Id>> {
     for word in words(&grammars, &mended).into_iter().map(|word| &text[word]) {
         match spec.vocab.find(word).filter(|_| spec.ignore_merges) {
             Some(id) => ids.push(id),
-            None => ids.extend(model.merge_word(word, u32::MAX).ok()?),
+            None => ids.extend(model.merge_word(word).ok()?),
         }
     }
     Some(ids)

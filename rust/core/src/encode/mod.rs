@@ -135,7 +135,7 @@ impl Encoder {
             (Vec::with_capacity(expected), Vec::with_capacity(texts.len() + 1));
         offsets.push(0);
         self.call(options, watch, |call| {
-            let threads = if size < WORTH_THREADS { Some(1) } else { threads };
+            let threads = threads_for(size, threads);
             self.run(call, feed_of(texts, call), threads, |more, ends| {
                 offsets.extend(ends.iter().map(|end| ids.len() + end));
                 ids.extend_from_slice(more);
@@ -185,7 +185,7 @@ impl Encoder {
     pub fn pieces(&self, token: &[u8]) -> Result<Vec<Id>> {
         match self.model().spec().vocab.find(token) {
             Some(id) => Ok(vec![id]),
-            None => self.model().merge_word(token, u32::MAX),
+            None => self.model().merge_word(token),
         }
     }
 
@@ -212,12 +212,17 @@ impl Encoder {
             if text.len() < WORTH_THREADS {
                 self.with_worker(0, |worker, _| count_parts(worker, &[Part::whole(text)]))?;
             } else {
-                share(feed_of(&[text], call), None, watch, |thread, blocks| {
-                    self.with_worker(thread, |worker, _| {
-                        blocks.for_each(|_, parts| count_parts(worker, parts))
-                    });
-                    Ok(())
-                })?;
+                share(
+                    feed_of(&[text], call),
+                    threads_for(text.len(), None),
+                    watch,
+                    |thread, blocks| {
+                        self.with_worker(thread, |worker, _| {
+                            blocks.for_each(|_, parts| count_parts(worker, parts))
+                        });
+                        Ok(())
+                    },
+                )?;
             }
             Ok(total.into_inner())
         })
@@ -230,6 +235,11 @@ fn new_workplace() -> Box<(Worker, Rows)> {
     Box::default()
 }
 
+/// No more threads than a text of this size keeps busy.
+fn threads_for(size: usize, threads: Option<usize>) -> Option<usize> {
+    Some(thread_count(threads).min(size / (WORTH_THREADS / 2)))
+}
+
 fn feed_of<'a>(texts: &'a [Text<'a>], call: &Call<'a>) -> Texts<'a> {
     match call.options {
         Options { dropout: Some(_), .. } => Texts::one_by_one(texts),
@@ -239,13 +249,11 @@ fn feed_of<'a>(texts: &'a [Text<'a>], call: &Call<'a>) -> Texts<'a> {
 }
 
 impl Model {
-    /// The ids of `word` by merging alone, with the merges of a rank below `below_rank`.
-    pub fn merge_word(&self, word: &[u8], below_rank: u32) -> Result<Vec<Id>> {
+    /// The ids of `word` by merging alone.
+    pub fn merge_word(&self, word: &[u8]) -> Result<Vec<Id>> {
         let mut symbols = Vec::with_capacity(word.len());
         self.symbols.spell(self.spec(), word, &mut symbols)?;
-        merge_by(&mut symbols, |left, right| {
-            self.pairs.merge_of(left, right).filter(|&(rank, _)| rank < below_rank)
-        });
+        merge_by(&mut symbols, |left, right| self.pairs.merge_of(left, right));
         Ok(symbols)
     }
 }
