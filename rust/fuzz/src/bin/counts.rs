@@ -22,8 +22,15 @@ libfuzzer_sys::fuzz_target!(|data: &[u8]| {
     }
     let limits = Limits { min_frequency: 1, max_token_length: None };
     let train = |counts| {
-        let training =
-            Training::new(counts, Default::default(), Alphabet::Bytes, None, 300, limits);
+        let training = Training::new(
+            counts,
+            Default::default(),
+            Alphabet::Bytes,
+            None,
+            300,
+            limits,
+            &Watch::default(),
+        );
         Some(Model::new(training.ok()?.run(&watch).ok()?).unwrap().spec().merges.clone())
     };
     assert_eq!(train(&counts), train(&again));

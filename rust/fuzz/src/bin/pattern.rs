@@ -4,6 +4,7 @@
 use std::ops::Range;
 
 use fancy_regex::RegexBuilder;
+use pairloom_core::Watch;
 use pairloom_core::split::{Dialect, Pattern, Respelling};
 
 #[rustfmt::skip]
@@ -21,7 +22,7 @@ libfuzzer_sys::fuzz_target!(|choices: &[u8]| {
     let Ok(pattern) = Pattern::new(&source) else { return };
     let Some(expected) = matches(&source) else { return };
     let mut found = Vec::new();
-    pattern.for_each_match(TEXT, |range| found.push(range)).unwrap();
+    pattern.for_each_match(TEXT, &Watch::default(), |range| found.push(range)).unwrap();
     assert_eq!(found, expected, "{source:?}");
 
     let saved = Respelling::default().apply(&source).unwrap();

@@ -2,6 +2,7 @@
 #![no_main]
 
 use fearless_simd::Level;
+use pairloom_core::Watch;
 use pairloom_core::split::{Bounds, Grammar, PADDING, Split, classify_all};
 use pairloom_fuzz::{plain, sample};
 
@@ -22,7 +23,9 @@ libfuzzer_sys::fuzz_target!(|data: &[u8]| {
         bounds.set(filler.len());
         classify_all(level, &padded, &mut classes);
         for &grammar in &grammars {
-            Split::Grammar(grammar).refine(&padded, &classes, &mut bounds).unwrap();
+            Split::Grammar(grammar)
+                .refine(&padded, &classes, &mut bounds, &Watch::default())
+                .unwrap();
         }
         let found: Vec<_> = bounds.iter().filter(|&at| at >= filler.len()).collect();
         assert_eq!(found, expected, "{grammars:?} {level:?} {text:?}");
