@@ -26,7 +26,10 @@ libfuzzer_sys::fuzz_target!(|data: &[u8]| {
     let texts = [&TEXTS[..], &[&tokens]].concat();
     texts.iter().for_each(|text| check_tools(&encoder, text, &all_special(), 5));
     ids_of(&encoder, Text::Bytes(b"a\xff\xe5\xad b"), &Default::default());
-    _ = Ranks::of(encoder.model());
+    // This tries the split on every character there is, so only some inputs take the time.
+    if data.len().is_multiple_of(256) {
+        _ = Ranks::of(encoder.model());
+    }
 
     let Ok(saved) = formats::to_json(spec) else { return };
     let file = String::from_utf8_lossy(&saved);
