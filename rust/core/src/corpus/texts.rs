@@ -11,8 +11,9 @@ pub struct Texts<'a> {
     taken: usize,
     /// `None` keeps documents whole.
     cutter: Option<&'a Pipeline>,
-    /// The size of all that is not taken yet; zero makes each text a block.
+    /// The size of all that is not taken yet.
     left: usize,
+    least_size: usize,
 }
 
 impl<'a> Texts<'a> {
@@ -22,21 +23,20 @@ impl<'a> Texts<'a> {
     }
 
     pub fn uncut(texts: &'a [Text<'a>]) -> Self {
-        Texts { left: texts.iter().map(|text| text.len() + 1).sum(), ..Self::one_by_one(texts) }
+        let left: usize = texts.iter().map(|text| text.len()).sum();
+        let least_size = (left * 15 / 16 / thread_count(None)).clamp(2 << 10, 16 << 10);
+        Texts { left, least_size, ..Self::one_by_one(texts) }
     }
 
     /// Each text is a block, so that a block's number is its text's.
     pub fn one_by_one(texts: &'a [Text<'a>]) -> Self {
-        Texts { rest: texts, taken: 0, cutter: None, left: 0 }
+        Texts { rest: texts, taken: 0, cutter: None, left: 0, least_size: 1 }
     }
 
-    /// Blocks shrink towards the end, so that the threads finish together.
+    /// Blocks shrink towards the end, so that the threads finish together, but not below a page,
+    /// whose new words are merged together, unless that would leave a thread with nothing.
     fn block_size(&self) -> usize {
-        if self.left == 0 {
-            1
-        } else {
-            (self.left / (2 * thread_count(None))).clamp(1 << 10, 64 << 10)
-        }
+        (self.left / (2 * thread_count(None))).clamp(self.least_size, 128 << 10)
     }
 }
 
@@ -50,11 +50,11 @@ impl<'a> Feed for Texts<'a> {
             && size + block.len() < block_size
         {
             let start = self.taken;
-            let is_long = text.len() - start > block_size + block_size / 2;
+            let is_long = text.len() - start > (block_size - size) + block_size / 4;
             let cut = self
                 .cutter
                 .filter(|_| is_long)
-                .and_then(|cutter| cutter.find_cut(*text, start + block_size));
+                .and_then(|cutter| cutter.find_cut(*text, start + block_size - size));
             let end = cut.unwrap_or(text.len());
             block.push(Part {
                 text: text.slice(start..end),

@@ -58,6 +58,7 @@ pub struct Slot {
 #[repr(C, align(64))]
 struct Line([Slot; 2]);
 
+#[derive(Clone)]
 pub struct Cache {
     lines: Vec<Line>,
     /// Ids that do not fit a slot. After those of a long word come its bytes, to check a hit by.
@@ -74,7 +75,7 @@ impl Default for Cache {
 
 impl Cache {
     fn with_slots(slots: usize) -> Self {
-        let patience = if slots < CHEAP_SLOTS { slots / 4 } else { slots };
+        let patience = if slots < CHEAP_SLOTS { slots / 2 } else { slots };
         Cache { lines: bytemuck::zeroed_vec(slots / 2), arena: Vec::new(), patience }
     }
 
@@ -199,8 +200,8 @@ impl Cache {
             self.lines.fill(Line::zeroed());
             self.arena = Vec::new();
         } else if self.patience == 0 && slots < most_slots {
-            let factor = if slots < CHEAP_SLOTS { 8 } else { 2 };
-            let old = std::mem::replace(self, Cache::with_slots((factor * slots).min(most_slots)));
+            let grown = (8 * slots).min(CHEAP_SLOTS).max(2 * slots).min(most_slots);
+            let old = std::mem::replace(self, Cache::with_slots(grown));
             for slot in
                 old.lines.iter().flat_map(|line| &line.0).filter(|slot| slot.key != Key::default())
             {

@@ -23,6 +23,7 @@ use crate::corpus::{Feed, Part, Texts};
 use crate::model::{Id, Model, Template};
 use crate::parallel::{InOrder, share, thread_count};
 use crate::pipeline::{Mark, Pipeline};
+use crate::pool::join;
 use crate::{Error, Result, Text, Watch};
 use lexicon::Lexicon;
 use pipelines::Pipelines;
@@ -53,8 +54,17 @@ pub struct Encoder {
 
 impl Encoder {
     pub fn new(model: Arc<Model>) -> Result<Self> {
-        let workers = (0..2 * thread_count(None)).map(|_| Mutex::default()).collect();
-        Ok(Encoder { pipelines: Pipelines::new(&model)?, lexicon: Lexicon::new(model), workers })
+        let lexicon = Lexicon::new(model);
+        let primed = |thread| {
+            (thread < thread_count(None))
+                .then(|| Box::new((Worker::primed(&lexicon), Rows::default())))
+        };
+        // The first two serve most calls, so they are made ready now.
+        let (first, (pipelines, second)) =
+            join(|| primed(0), || (Pipelines::new(&lexicon.model), primed(1)));
+        let mut workers = vec![Mutex::new(first), Mutex::new(second)];
+        workers.resize_with(2 * thread_count(None), Mutex::default);
+        Ok(Encoder { pipelines: pipelines?, lexicon, workers })
     }
 
     pub fn model(&self) -> &Arc<Model> {

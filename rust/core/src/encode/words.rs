@@ -26,6 +26,10 @@ pub struct WordEncoder {
 }
 
 impl WordEncoder {
+    pub fn with_cache(cache: Cache) -> Self {
+        WordEncoder { cache, ..Self::default() }
+    }
+
     #[inline]
     fn start(&mut self, words: &Words) {
         self.cache.tidy();

@@ -28,6 +28,14 @@ pub struct Worker {
 }
 
 impl Worker {
+    /// A worker that knows the tokens already, and whose cache will not stop to grow soon.
+    pub fn primed(lexicon: &Lexicon) -> Self {
+        Worker {
+            scratch: Scratch::default(),
+            encoder: WordEncoder::with_cache(lexicon.tokens.clone()),
+        }
+    }
+
     /// Calls `take` with each page of `parts` once its words are encoded, while it returns `true`.
     /// With dropout, `parts` is one document, and `row` its number.
     pub fn for_each_page(

@@ -25,7 +25,7 @@ use page::Page;
 use stretch::{Buffer, Stretch};
 
 /// A page, its masks and its words stay in the second-level cache at this size.
-const PAGE_SIZE: usize = 12 << 10;
+const PAGE_SIZE: usize = 16 << 10;
 
 /// [`Stages`] made ready to run.
 pub struct Pipeline {
