@@ -4,6 +4,7 @@
 
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::ptr::null_mut;
+use std::sync::atomic::{AtomicPtr, Ordering};
 
 const HUGE_PAGE: usize = 2 << 20;
 
@@ -18,40 +19,90 @@ fn mapped_size(size: usize, align: usize) -> Option<usize> {
     (size >= HUGE_PAGE / 2 && align <= 4096).then(|| size.next_multiple_of(HUGE_PAGE))
 }
 
-fn map(size: usize) -> *mut u8 {
+/// The mapping that was freed last, which starts with its own size. A loop over batches gets its
+/// output's memory back this way, and need not fault it in again.
+static SPARE: AtomicPtr<usize> = AtomicPtr::new(null_mut());
+const LARGEST_SPARE: usize = 64 << 20;
+
+/// A mapping of `size` bytes, or null, and how many of them may not be zero.
+fn map(size: usize) -> (*mut u8, usize) {
     let (access, kind) =
         (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS);
-    // SAFETY: a new anonymous mapping touches no existing memory, and the advice changes no content.
+    let spare = SPARE.swap(null_mut(), Ordering::AcqRel);
+    // SAFETY: the swap made the spare mapping ours alone. A new anonymous mapping touches no
+    // existing memory, and the advice changes no content.
     unsafe {
+        if !spare.is_null() {
+            let spare_size = spare.read();
+            match remap(spare.cast(), spare_size, size) {
+                start if start.is_null() => drop(libc::munmap(spare.cast(), spare_size)),
+                start => return (start, size.min(spare_size)),
+            }
+        }
         let start = libc::mmap(null_mut(), size, access, kind, -1, 0);
         if start == libc::MAP_FAILED {
-            return null_mut();
+            return (null_mut(), 0);
         }
         libc::madvise(start, size, libc::MADV_HUGEPAGE);
-        start.cast()
+        (start.cast(), 0)
+    }
+}
+
+/// # Safety
+/// `start` is a whole mapping of `old` bytes, which stays as it is only if the result is null.
+unsafe fn remap(start: *mut u8, old: usize, new: usize) -> *mut u8 {
+    // SAFETY: the caller's contract.
+    let moved = unsafe { libc::mremap(start.cast(), old, new, libc::MREMAP_MAYMOVE) };
+    if moved == libc::MAP_FAILED { null_mut() } else { moved.cast() }
+}
+
+/// # Safety
+/// `start` is a whole mapping of `size` bytes that nothing uses any more.
+unsafe fn unmap(mut start: *mut usize, mut size: usize) {
+    // SAFETY: the caller's contract; what the swap returns is ours alone, and holds its size.
+    unsafe {
+        if size <= LARGEST_SPARE {
+            start.write(size);
+            start = SPARE.swap(start, Ordering::AcqRel);
+            if start.is_null() {
+                return;
+            }
+            size = start.read();
+        }
+        libc::munmap(start.cast(), size);
     }
 }
 
 // SAFETY: `mapped_size` decides from the layout alone, so a block is always resized and freed by
-// whoever made it. Mappings are page-aligned, zeroed, and at least as large as asked for.
+// whoever made it. Mappings are page-aligned and at least as large as asked for.
 unsafe impl GlobalAlloc for HugePages {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        // SAFETY: the caller's contract is passed on.
-        mapped_size(layout.size(), layout.align())
-            .map_or_else(|| unsafe { System.alloc(layout) }, map)
+        match mapped_size(layout.size(), layout.align()) {
+            Some(size) => map(size).0,
+            // SAFETY: the caller's contract is passed on.
+            None => unsafe { System.alloc(layout) },
+        }
     }
 
     unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
-        // SAFETY: the caller's contract is passed on.
-        mapped_size(layout.size(), layout.align())
-            .map_or_else(|| unsafe { System.alloc_zeroed(layout) }, map)
+        // SAFETY: the used bytes lie within the mapping, or the caller's contract is passed on.
+        unsafe {
+            let Some(size) = mapped_size(layout.size(), layout.align()) else {
+                return System.alloc_zeroed(layout);
+            };
+            let (start, used) = map(size);
+            if used > 0 {
+                start.write_bytes(0, used.min(layout.size()));
+            }
+            start
+        }
     }
 
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
         // SAFETY: `block` was made with this layout, so it is a whole mapping or the system's.
         unsafe {
             match mapped_size(layout.size(), layout.align()) {
-                Some(size) => drop(libc::munmap(block.cast(), size)),
+                Some(size) => unmap(block.cast(), size),
                 None => System.dealloc(block, layout),
             }
         }
@@ -63,10 +114,7 @@ unsafe impl GlobalAlloc for HugePages {
         unsafe {
             match (mapped_size(layout.size(), layout.align()), mapped_size(size, layout.align())) {
                 (None, None) => System.realloc(block, layout, size),
-                (Some(old), Some(new)) => {
-                    let moved = libc::mremap(block.cast(), old, new, libc::MREMAP_MAYMOVE);
-                    if moved == libc::MAP_FAILED { null_mut() } else { moved.cast() }
-                }
+                (Some(old), Some(new)) => remap(block, old, new),
                 _ => {
                     let moved = self.alloc(Layout::from_size_align_unchecked(size, layout.align()));
                     if !moved.is_null() {

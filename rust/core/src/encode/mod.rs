@@ -140,7 +140,7 @@ impl Encoder {
         let expected = options
             .max_length
             .map_or(usize::MAX, |most| most.saturating_mul(texts.len()))
-            .min(size / 3);
+            .min(size / 2);
         let (mut ids, mut offsets) =
             (Vec::with_capacity(expected), Vec::with_capacity(texts.len() + 1));
         offsets.push(0);
