@@ -34,6 +34,8 @@ class Tokenizer(_core.Tokenizer):
     _config: Mapping[str, Any]
 
     def __new__(cls, model: _core.Model, config: Mapping[str, Any] | None = None) -> Self:
+        if not isinstance(model, _core.Model):
+            raise TypeError("a Tokenizer comes from pairloom.load(path) or pairloom.train(corpus)")
         self = super().__new__(cls, model)
         self._config = config or {}
         return self
