@@ -71,7 +71,7 @@ def same_file(path, tokenizer):
     ids=["empty", "no newline", "bom and crlf", "not utf-8", "random"],
 )
 def test_encode_then_decode_gives_the_same_bytes(tok, data):
-    printed = run("encode tok.json", stdin=data)
+    printed = run("encode tok.json --bytes", stdin=data)
     assert printed == " ".join(map(str, tok.encode(data))).encode() + b"\n"
     assert run("decode tok.json", stdin=printed) == data
 
@@ -108,7 +108,9 @@ def test_count_is_like_wc(tok):
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32"])
-def test_count_reads_what_editors_save(tok, encoding):
+def test_commands_read_what_editors_save(tok, encoding):
+    saved = "a\0the 字\r\n".encode(encoding)
+    assert ids_of(run("encode tok.json", stdin=saved)) == tok.encode("a\0the 字\r\n")
     assert int(run("count tok.json", stdin="the 字\r\n".encode(encoding))) == tok.count(
         "the 字\r\n"
     )
@@ -278,6 +280,7 @@ def test_demo(line):
     [
         ("frobnicate", b"", "frobnicate"),
         ("encode", b"", "TOKENIZER"),
+        ("encode tok.json", b"fine\n\xc3(", "--encoding"),
         ("encode none.json", b"", "none.json"),
         ("encode english.txt", b"", "english.txt"),
         ("encode tok.json hello", b"", "--text"),

@@ -132,6 +132,13 @@ def test_a_wrong_manifest_is_an_error(store, tmp_path, change):
         TokenStore(tmp_path)
 
 
+def test_a_huge_manifest_is_not_read(store, tmp_path):
+    with (tmp_path / "manifest.json").open("r+b") as file:
+        file.truncate(5 << 30)
+    with pytest.raises(ValueError, match="past the limit"):
+        TokenStore(tmp_path)
+
+
 def test_the_first_format_still_opens_and_shuffles_alike():
     store = TokenStore(VERSION_1)
     assert [ids.tolist() for ids in store] == [[257, 67, 68, 0], [69, 70, 71, 0]]

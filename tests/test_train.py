@@ -192,5 +192,5 @@ def test_progress_shows_only_when_asked_for_in_a_pipe(capsys):
     pairloom.train(DATA / "english.txt", 300, progress=True)
     output, bars = capsys.readouterr()
     assert output == ""
-    assert "counting: 100%" in bars
+    assert "reading and counting: 100%" in bars
     assert "merging: 100%" in bars

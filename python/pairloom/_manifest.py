@@ -10,6 +10,7 @@ NAME = "manifest.json"
 ID_BYTES = {"uint16": 2, "int32": 4}
 _FORMAT = "pairloom token store"
 _VERSION = 1
+_MOST_BYTES = 2 << 30  # room for some ten million input files
 
 
 class Shard(NamedTuple):
@@ -46,6 +47,8 @@ def write(folder: str, manifest: Manifest) -> None:
 def read(folder: str) -> Manifest:
     path = os.path.join(folder, NAME)
     with open(path, "rb") as file:
+        if os.fstat(file.fileno()).st_size > _MOST_BYTES:
+            raise ValueError(f"{path} is past the limit of {_MOST_BYTES} bytes")
         text = file.read()
     try:
         fields = json.loads(text)

@@ -102,7 +102,7 @@ def count_into(
         counter.add_weighted(corpus.keys(), _checked_counts(corpus.items()))
         return counter
     contents = as_corpus(corpus)._contents()
-    with progress_bar(progress, "counting", size_of(contents), "B") as advance:
+    with progress_bar(progress, "reading and counting", size_of(contents), "B") as advance:
         _add(counter, contents, threads, advance)
     return counter
 
@@ -145,7 +145,7 @@ def _count_remotely(
         units = batches(contents, _plan.TEXT_UNIT_BYTES)
     tasks = ((size_of(unit) or 0, partial(task, unit)) for unit in units)
     with (
-        progress_bar(progress, "counting", size_of(contents), "B") as advance,
+        progress_bar(progress, "reading and counting", size_of(contents), "B") as advance,
         _executors.running(executor, tasks, _plan.most_pending(contents)) as outcomes,
     ):
         for size, words in outcomes:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import codecs
 import functools
 import json
 import os
@@ -214,39 +215,41 @@ def read_bytes(name: str) -> bytes:
 
 
 def _texts(
-    files: Sequence[str], text: str | None, encoding: str | None, raw: bool
+    files: Sequence[str], text: str | None, encoding: str | None, as_bytes: bool
 ) -> Iterator[tuple[str, str | bytes]]:
     if text is not None:
         if files:
             raise click.UsageError("give --text or files, not both")
         yield STDIN, text.encode(errors="surrogateescape")
         return
+    if as_bytes and encoding:
+        raise click.UsageError("give --bytes or --encoding, not both")
     _spare(files)
     for name in files or [STDIN]:
         if name != STDIN and not os.path.exists(name):
             raise click.ClickException(f"no file is named {name!r}; for literal text use --text")
-        yield name, read_bytes(name) if raw and not encoding else _read_text(name, encoding)
+        yield name, read_bytes(name) if as_bytes else _read_text(name, encoding)
 
 
 def _read_text(name: str, encoding: str | None) -> str:
     data = read_bytes(name)
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)):
+        encoding = json.detect_encoding(data)
     try:
-        return data.decode(encoding or json.detect_encoding(data)).removeprefix("\ufeff")
+        return data.decode(encoding or "utf-8").removeprefix("\ufeff")
     except UnicodeDecodeError as error:
         place = f"{'standard input' if name == STDIN else name}, byte {error.start}"
         raise ValueError(f"{place}: not {error.encoding} text; see --encoding") from None
 
 
-def texts(raw: bool) -> Decorator:
-    """Gives `texts`: each one's name and content. If `raw`, files are by default not decoded."""
-    default = "the bytes as they are" if raw else "UTF-8, or what a byte order mark says"
-    return combined(
-        click.argument("files", nargs=-1),
-        click.option("--text", "-t", help="The text itself, in place of files."),
-        encoding(None, f"The default is {default}."),
-        gathered("texts", functools.partial(_texts, raw=raw), "files", "text", "encoding"),
-        special_handling(add_by_default=True),
-    )
+texts = combined(
+    click.argument("files", nargs=-1),
+    click.option("--text", "-t", help="The text itself, in place of files."),
+    encoding(None, "The default is UTF-8, or what a byte order mark says."),
+    click.option("--bytes", "as_bytes", is_flag=True, help="Take the input's bytes as they are."),
+    gathered("texts", _texts, "files", "text", "encoding", "as_bytes"),
+    special_handling(add_by_default=True),
+)
 
 
 dask = click.option("--dask", metavar="ADDRESS", help="Spread the work over this Dask cluster.")

@@ -91,7 +91,7 @@ def page_parts(cells: Iterable[Cell]) -> Iterator[str]:
 
 @click.command()
 @options.tokenizer
-@options.texts(raw=False)
+@options.texts
 @options.output_file("--html", "page", help="Write a web page; '-' is standard output.")
 @click.option("--color/--no-color", default=None, help="The default is colour on a terminal only.")
 def show(

@@ -21,7 +21,7 @@ _IDS_PER_WRITE = 1 << 16
 
 @click.command()
 @options.tokenizer
-@options.texts(raw=True)
+@options.texts
 @options.positive("--max-length", help="Keep at most this many ids of each text.")
 @click.option("--dropout", type=float, default=0.0, help="The chance of skipping each merge.")
 @click.option("--seed", type=click.IntRange(min=0), metavar="N", help="Makes dropout repeatable.")
@@ -55,7 +55,7 @@ def decode(tokenizer: pairloom.Tokenizer, inputs: Sequence[str], skip_special_to
 
 @click.command()
 @options.tokenizer
-@options.texts(raw=False)
+@options.texts
 def count(tokenizer: pairloom.Tokenizer, texts: Texts, **settings: Any) -> None:
     """Count tokens, as wc counts words. Reads files or standard input."""
     counts = [(tokenizer.count(text, **settings), name) for name, text in texts]

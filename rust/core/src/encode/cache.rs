@@ -14,7 +14,7 @@ pub const HASHER: Hasher = Hasher::new([0x85a3_08d3, 0x243f_6a88, 0x7f4a_7c15, 0
 const FIRST_SLOTS: usize = 1 << 12;
 /// Up to here a table grows early. Beyond, fresh memory costs more than a few more misses do.
 const CHEAP_SLOTS: usize = 1 << 18;
-/// 32 MiB for a thread, and 256 MiB for all of them together.
+/// 32 MiB for a thread, and 256 MiB for all of them together. The arena is up to half as much.
 const MOST_SLOTS: usize = 1 << 20;
 const MOST_SLOTS_OF_ALL: usize = 1 << 23;
 
