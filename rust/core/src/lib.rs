@@ -26,3 +26,6 @@ mod watch;
 pub use error::{Error, Result};
 pub use text::Text;
 pub use watch::Watch;
+
+/// The number of a token.
+pub type Id = u32;

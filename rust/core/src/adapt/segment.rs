@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::encode::{Batch, Encoder, Options};
 use crate::model::{Id, Kind, Model, Spec, Unknown};
-use crate::pipeline::{Seams, Stages};
+use crate::pipeline::Stages;
 use crate::split::{Grammar, Split};
 use crate::train::WordCounts;
 use crate::{Error, Result, Text, Watch};
@@ -14,7 +14,7 @@ use crate::{Error, Result, Text, Watch};
 pub fn counting_stages(spec: &Spec) -> Stages {
     let mut stages = spec.stages.clone();
     if stages.splits.is_empty() && !spec.ignore_merges && super::is_sentencepiece_style(spec) {
-        let seams = Seams::new(spec);
+        let seams = spec.seams();
         if (0..=255).all(|byte| byte == b' ' || seams.lies_between(byte, b' ')) {
             stages.splits.push(Split::Grammar(Grammar::BeforeSpaceRuns));
         }

@@ -21,9 +21,8 @@ pub use options::{Allowed, Dropout, Options};
 
 use crate::corpus::{Feed, Part, Texts};
 use crate::model::{Id, Model, Template};
-use crate::parallel::{InOrder, share, thread_count};
+use crate::parallel::{InOrder, join, share, thread_count};
 use crate::pipeline::{Mark, Pipeline};
-use crate::pool::join;
 use crate::{Error, Result, Text, Watch};
 use lexicon::Lexicon;
 use pipelines::Pipelines;

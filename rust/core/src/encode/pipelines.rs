@@ -21,7 +21,7 @@ pub struct Pipelines {
 
 impl Pipelines {
     pub fn new(model: &Model) -> Result<Self> {
-        let seams = can_cut_at_seams(model).then(|| Arc::new(Seams::new(model.spec())));
+        let seams = can_cut_at_seams(model).then(|| Arc::new(model.spec().seams()));
         let plain =
             Pipeline::matching(&model.spec().stages, |token| !token.special, seams.clone())?;
         Ok(Pipelines { plain, all: OnceLock::new(), seams, recent: Mutex::default() })

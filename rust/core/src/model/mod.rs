@@ -12,7 +12,9 @@ use std::sync::{Arc, OnceLock};
 pub(crate) use pairs::{NO_RANK, Pairs, Request};
 pub use spec::{Alphabet, Merge, PairItem, Spec, Template, Unknown};
 pub(crate) use symbols::{NO_SYMBOL, Spelling, Symbols};
-pub use vocab::{ID_LIMIT, Id, Kind, Vocab};
+pub use vocab::{ID_LIMIT, Kind, Vocab};
+
+pub use crate::Id;
 
 use crate::error::quoted;
 use crate::{Error, Result};

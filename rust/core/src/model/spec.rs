@@ -1,7 +1,7 @@
 //! A tokenizer as plain data. Every file format and the trainer produce a [`Spec`].
 
-use super::{Id, Vocab};
-use crate::pipeline::Stages;
+use super::{Id, Kind, Vocab};
+use crate::pipeline::{Seams, Stages};
 
 #[derive(Clone, Default)]
 pub struct Spec {
@@ -18,6 +18,19 @@ pub struct Spec {
     pub template: Template,
     /// Decoding drops one space from the start of the text.
     pub strip_leading_space: bool,
+}
+
+impl Spec {
+    pub fn seams(&self) -> Seams {
+        let ordinary = self
+            .vocab
+            .iter()
+            .filter(|&(_, _, kind)| kind == Kind::Ordinary)
+            .map(|(_, token, _)| token);
+        // After a split, only the seams between three-byte characters are looked for.
+        let matters = |token: &&[u8]| self.stages.splits.is_empty() || !token.is_ascii();
+        Seams::new(ordinary.filter(matters), self.alphabet != Alphabet::Bytes)
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -6,9 +6,7 @@ use foldhash::fast::RandomState;
 use hashbrown::{HashTable, hash_table::Entry};
 
 use crate::error::quoted;
-use crate::{Error, Result};
-
-pub type Id = u32;
+use crate::{Error, Id, Result};
 
 /// Ids and merge ranks stay below this, so that two ids and a rank fit in one machine word.
 pub const ID_LIMIT: usize = (1 << 21) - 1;

@@ -6,7 +6,7 @@ use aho_corasick::{AhoCorasick, MatchKind};
 
 use super::AddedToken;
 use super::normalize::{leading_whitespace, trailing_whitespace};
-use crate::model::Id;
+use crate::Id;
 use crate::text::{first_char, last_char};
 use crate::{Error, Result};
 

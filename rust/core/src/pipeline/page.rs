@@ -4,7 +4,7 @@ use fearless_simd::{Level, dispatch};
 
 use super::Seams;
 use super::stretch::{Buffer, Span, Stretch};
-use crate::model::Id;
+use crate::Id;
 use crate::split::{Bounds, Classes, PADDING, Split, classify_all};
 use crate::{Error, Result, Watch};
 

@@ -1,7 +1,6 @@
 //! Places inside a word that no token of a vocabulary spans. No merge can cross such a seam, so the
 //! pieces between seams encode one by one, and unlike long words they are short enough to cache.
 
-use crate::model::{Alphabet, Kind, Spec};
 use crate::split::{Bounds, Classes, ones};
 
 /// What tokens do with two bytes side by side.
@@ -19,14 +18,11 @@ pub struct Seams {
 }
 
 impl Seams {
-    pub fn new(spec: &Spec) -> Self {
+    /// With `keep_chars`, no seam lies inside a character.
+    pub fn new<'a>(tokens: impl Iterator<Item = &'a [u8]>, keep_chars: bool) -> Self {
         let mut seams =
             Seams { byte_pairs: bytemuck::zeroed_box(), wide_pairs: bytemuck::zeroed_box() };
-        // After a split, only the seams between three-byte characters are looked for.
-        let matters = |token: &[u8]| spec.stages.splits.is_empty() || !token.is_ascii();
-        for (_, token, _) in
-            spec.vocab.iter().filter(|&(_, token, kind)| kind == Kind::Ordinary && matters(token))
-        {
+        for token in tokens {
             for at in 1..token.len() {
                 let around = at.checked_sub(3).and_then(|start| token[start..].first_chunk::<6>());
                 let level = match around {
@@ -41,7 +37,7 @@ impl Seams {
                 *known = level.max(*known);
             }
         }
-        if spec.alphabet != Alphabet::Bytes {
+        if keep_chars {
             seams.byte_pairs[byte_pair(0, 0x80)..byte_pair(0, 0xc0)].fill(JOINED);
         }
         seams

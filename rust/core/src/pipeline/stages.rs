@@ -1,7 +1,7 @@
 //! The steps from a text to its words, as plain data, in the order they run.
 
 use super::Normalizer;
-use crate::model::Id;
+use crate::Id;
 use crate::split::Split;
 
 #[derive(Clone, Default)]
