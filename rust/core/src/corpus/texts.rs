@@ -11,9 +11,8 @@ pub struct Texts<'a> {
     taken: usize,
     /// `None` keeps documents whole.
     cutter: Option<&'a Pipeline>,
-    /// The size of all that is not taken yet.
-    left: usize,
-    least_size: usize,
+    /// The size of all that is not taken yet; `None` makes each text a block.
+    left: Option<usize>,
 }
 
 impl<'a> Texts<'a> {
@@ -23,20 +22,18 @@ impl<'a> Texts<'a> {
     }
 
     pub fn uncut(texts: &'a [Text<'a>]) -> Self {
-        let left: usize = texts.iter().map(|text| text.len()).sum();
-        let least_size = (left * 15 / 16 / thread_count(None)).clamp(2 << 10, 16 << 10);
-        Texts { left, least_size, ..Self::one_by_one(texts) }
+        Texts { left: Some(texts.iter().map(|text| text.len()).sum()), ..Self::one_by_one(texts) }
     }
 
     /// Each text is a block, so that a block's number is its text's.
     pub fn one_by_one(texts: &'a [Text<'a>]) -> Self {
-        Texts { rest: texts, taken: 0, cutter: None, left: 0, least_size: 1 }
+        Texts { rest: texts, taken: 0, cutter: None, left: None }
     }
 
-    /// Blocks shrink towards the end, so that the threads finish together, but not below a page,
-    /// whose new words are merged together, unless that would leave a thread with nothing.
+    /// Blocks shrink towards the end, so that the threads finish together, but not so far that too
+    /// few new words are merged together.
     fn block_size(&self) -> usize {
-        (self.left / (2 * thread_count(None))).clamp(self.least_size, 128 << 10)
+        self.left.map_or(1, |left| (left / 4 * 3 / thread_count(None)).clamp(3 << 10, 128 << 10))
     }
 }
 
@@ -64,7 +61,7 @@ impl<'a> Feed for Texts<'a> {
             size += end - start;
             (self.rest, self.taken) = if cut.is_some() { (self.rest, end) } else { (later, 0) };
         }
-        self.left = self.left.saturating_sub(size);
+        self.left = self.left.map(|left| left - size);
         Ok((!block.is_empty()).then_some(size as u64))
     }
 

@@ -38,7 +38,9 @@ fn back_ends() -> Vec<Level> {
 /// The boundaries in the texts laid end to end.
 fn boundaries(level: Level, splits: &[Split], texts: &[&str]) -> Vec<usize> {
     let mut padded = texts.concat().into_bytes();
-    let (mut bounds, mut classes, mut at) = (Bounds::default(), Vec::new(), 0);
+    // As in a buffer that is used again, the classes start out as those of another text.
+    let stale = Classes { whitespace: !0, upper: !0, trail: 0x7777, ..Classes::default() };
+    let (mut bounds, mut classes, mut at) = (Bounds::default(), vec![stale; 64], 0);
     bounds.reset(padded.len());
     for text in texts {
         bounds.set(at);
