@@ -14,8 +14,8 @@ pub const HASHER: Hasher = Hasher::new([0x85a3_08d3, 0x243f_6a88, 0x7f4a_7c15, 0
 const FIRST_SLOTS: usize = 1 << 12;
 /// Up to here a table grows early. Beyond, fresh memory costs more than a few more misses do.
 const CHEAP_SLOTS: usize = 1 << 18;
-/// 32 MiB for a thread, and 256 MiB for all of them together. The arena is up to half as much.
-const MOST_SLOTS: usize = 1 << 20;
+/// 16 MiB for a thread, and 256 MiB for all of them together. The arena is up to half as much.
+const MOST_SLOTS: usize = 1 << 19;
 const MOST_SLOTS_OF_ALL: usize = 1 << 23;
 
 /// A word's ids: up to four in place, or a range of the cache's arena. The count or [`SPILLED`]
@@ -188,14 +188,14 @@ impl Cache {
     /// Between pages: grows a table that is filling up, and starts afresh if the arena is full.
     #[inline]
     pub fn tidy(&mut self) {
-        if self.patience == 0 || self.arena.len() > MOST_SLOTS / 4 {
+        if self.patience == 0 || self.arena.len() > MOST_SLOTS / 2 {
             self.resize();
         }
     }
 
     fn resize(&mut self) {
         let share = MOST_SLOTS_OF_ALL / thread_count(None).next_power_of_two();
-        let (slots, most_slots) = (2 * self.lines.len(), share.clamp(MOST_SLOTS / 16, MOST_SLOTS));
+        let (slots, most_slots) = (2 * self.lines.len(), share.clamp(MOST_SLOTS / 8, MOST_SLOTS));
         if self.arena.len() > 4 * most_slots {
             self.lines.fill(Line::zeroed());
             self.arena = Vec::new();
