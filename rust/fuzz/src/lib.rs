@@ -1,12 +1,16 @@
 //! What the fuzz targets share.
 
+pub mod checks;
 pub mod json;
 pub mod plain;
 pub mod sample;
 
-use pairloom_core::encode::chunks::{Boundary, Budget};
-use pairloom_core::encode::{Allowed, Dropout, Encoder, Options, Side};
-use pairloom_core::{Text, Watch, decode::Decoder};
+use std::ops::Range;
+
+use fearless_simd::Level;
+use pairloom_core::encode::{Allowed, Encoder, Options};
+use pairloom_core::split::{Bounds, PADDING, Split, classify_all};
+use pairloom_core::{Text, Watch};
 
 pub fn all_special() -> Options {
     Options { allowed_special: Allowed::All, ..Options::default() }
@@ -16,41 +20,21 @@ pub fn ids_of(encoder: &Encoder, text: Text, options: &Options) -> Option<Vec<u3
     encoder.encode_here(text, options, &Watch::default(), <[_]>::to_vec).ok()
 }
 
-/// Checks everything that can be done with a text against the ids that it encodes to.
-pub fn check_tools(encoder: &Encoder, text: &str, options: &Options, budget: usize) {
-    let (watch, points) = (Watch::default(), text.chars().map(u32::from).collect::<Vec<_>>());
-    let Some(ids) = ids_of(encoder, Text::Utf8(text), options) else { return };
-    let text = Text::Ucs4(&points);
-    assert_eq!(encoder.count(text, options, None, &watch).unwrap(), ids.len());
-    Decoder::new(false).decode(encoder.model(), &ids, &mut Vec::new()).unwrap();
+pub fn pick<T: Clone>(choice: u8, options: &[T]) -> T {
+    options[usize::from(choice) % options.len()].clone()
+}
 
-    let spans = encoder.spans(text, options, Some(1), &watch).unwrap();
-    assert_eq!(spans.len(), ids.len());
-    assert!(spans.iter().all(|&[start, end]| start <= end && end as usize <= text.len()));
-
-    let short = Options { max_length: Some(budget), ..options.clone() };
-    if let Some(kept) = ids_of(encoder, text, &short) {
-        let template = &encoder.model().spec().template;
-        let start = ids.len().min(budget) - template.after.len();
-        assert_eq!(kept, [&ids[..start], &template.after].concat());
+/// The words that the core finds in `text`, when that starts at byte `start` of its page.
+pub fn words_of(splits: &[Split], text: &str, start: usize, level: Level) -> Vec<Range<usize>> {
+    let padded = ["x".repeat(start).as_bytes(), text.as_bytes(), &[0; PADDING]].concat();
+    let (mut bounds, mut classes) = (Bounds::default(), Vec::new());
+    bounds.reset(start + text.len());
+    bounds.set(start);
+    classify_all(level, &padded, &mut classes);
+    for split in splits {
+        split.refine(&padded, &classes, &mut bounds, &Watch::default()).unwrap();
     }
-
-    let dropout = Some(Dropout { probability: 0.3, seed: 0 });
-    ids_of(encoder, text, &Options { dropout, ..options.clone() });
-
-    let text = text.slice(0..text.len().min(200));
-    let fits = |part| ids_of(encoder, text.slice(part), options).unwrap().len() <= budget;
-    let Ok(cutter) = Budget::new(encoder, budget, options, None, &watch) else { return };
-    for side in [Side::Left, Side::Right] {
-        assert!(cutter.truncate(text, side).ok().is_none_or(fits));
-    }
-    for boundary in [Boundary::Character, Boundary::Word, Boundary::Sentence] {
-        let Ok(chunks) = cutter.chunk(text, budget / 3, boundary) else { continue };
-        let mut covered = 0;
-        for chunk in chunks {
-            assert!(chunk.start <= covered && covered < chunk.end && fits(chunk.clone()));
-            covered = chunk.end;
-        }
-        assert_eq!(covered, text.len());
-    }
+    let edges: Vec<_> = bounds.iter().filter(|&at| at >= start).collect();
+    let kept = edges.windows(2).filter(|word| !bounds.is_dropped(word[0]));
+    kept.map(|word| word[0] - start..word[1] - start).collect()
 }

@@ -56,21 +56,18 @@ libfuzzer_sys::fuzz_target!(|data: &[u8]| {
         start: 0,
         end: None,
     };
-    let reading = Reading {
-        block_bytes: usize::from(*block_bytes) + 1,
-        ..Reading::unwatched(|name| Err(Error::Unsupported(name.into())))
-    };
+    let usual = Reading::unwatched(|name| Err(Error::Unsupported(name.into())));
+    let reading = Reading { block_bytes: usize::from(*block_bytes) + 1, ..usual.clone() };
     let found = documents(std::slice::from_ref(&file_range), &reading).ok();
     // A file with NUL bytes may be refused as binary.
-    if compression != Compression::None || found.is_none() && bytes.contains(&0) {
+    if compression != Compression::None || bytes.contains(&0) {
         return;
     }
+    assert_eq!(found, documents(std::slice::from_ref(&file_range), &usual).ok());
     if let Some(expected) = expected(bytes, *kind) {
         assert_eq!(found, Some(expected));
     }
-    if let Ok(Some(at)) = next_division(&file_range, &reading, Cut::Nowhere, size / 2)
-        && !bytes.contains(&0)
-    {
+    if let Ok(Some(at)) = next_division(&file_range, &reading, Cut::Nowhere, size / 2) {
         let sides = [
             FileRange { end: Some(at), ..file_range.clone() },
             FileRange { start: at, ..file_range },
@@ -114,7 +111,13 @@ fn expected(bytes: &[u8], kind: u8) -> Option<Vec<String>> {
         b'L' => Some(text.split_inclusive('\n').map(String::from).collect()),
         b'P' if !text.contains('\r') => between(PARAGRAPH),
         b'S' => between(OVERLAPPING),
-        b'P' | b'A' | b'C' | b'T' => None,
+        b'P' => None,
+        b'A' => {
+            let records: Vec<&RawValue> = serde_json::from_str(text).ok()?;
+            records.into_iter().map(|record| field(record.get())).collect()
+        }
+        b'C' => column(text, ','),
+        b'T' => column(text, '\t'),
         _ => text
             .lines()
             .map(str::trim_ascii_end)
@@ -122,4 +125,27 @@ fn expected(bytes: &[u8], kind: u8) -> Option<Vec<String>> {
             .map(field)
             .collect(),
     }
+}
+
+/// The second column of a table that keeps to RFC 4180 and has a number in each row's first cell.
+fn column(text: &str, delimiter: char) -> Option<Vec<String>> {
+    let mut rest = text.strip_prefix(&format!("id{delimiter}text\r\n"))?;
+    let mut cells = Vec::new();
+    while !rest.is_empty() {
+        rest = rest.strip_prefix(|c: char| c.is_ascii_digit())?.strip_prefix(delimiter)?;
+        let mut runs = Vec::new();
+        while let Some(opened) = rest.strip_prefix('"') {
+            let (run, after) = opened.split_once('"')?;
+            runs.push(run);
+            rest = after;
+        }
+        if runs.is_empty() {
+            let (bare, after) = rest.split_at(rest.find([delimiter, '"', '\r', '\n'])?);
+            runs.push(bare);
+            rest = after;
+        }
+        cells.push(runs.join("\""));
+        rest = rest.strip_prefix("\r\n").or(rest.strip_prefix('\n'))?;
+    }
+    Some(cells)
 }

@@ -1,18 +1,36 @@
 //! The whole encoder against the plain one, on a tokenizer that is made to fit the text.
 #![no_main]
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
+use fastrand::Rng;
 use libfuzzer_sys::arbitrary::{self, Arbitrary};
 use pairloom_core::encode::{Encoder, WORTH_THREADS};
-use pairloom_core::model::{Alphabet, Id, Kind, Merge, Model, Spec, Unknown};
-use pairloom_core::pipeline::{AddedToken, CharMap, Normalizer, Pipeline, PrefixSpace};
-use pairloom_core::split::{Grammar, Split};
-use pairloom_core::{Part, Text, Watch, corpus::Texts};
-use pairloom_fuzz::{all_special, check_tools, ids_of, plain, sample};
+use pairloom_core::model::{Algorithm, Alphabet, Id, Kind, Merge, Model, Spec, Unigram, Unknown};
+use pairloom_core::pipeline::{AddedToken, BertOptions, CharMap, Normalizer, PrefixSpace};
+use pairloom_core::split::{Behavior, Grammar, Pattern, Preset, Split};
+use pairloom_core::{Text, Watch};
+use pairloom_fuzz::checks::check_tools;
+use pairloom_fuzz::{all_special, ids_of, pick, plain, sample};
+
+static SPLITS: LazyLock<Vec<Split>> = LazyLock::new(|| {
+    let presets =
+        [Preset::Bert, Preset::Whitespace, Preset::WhitespaceSplit, Preset::FixedLength(3)];
+    let presets = presets.into_iter().chain([Preset::Punctuation(Behavior::Contiguous)]);
+    let patterns = [
+        (r"[ab]+s?|\s", Behavior::MergedWithPrevious),
+        (r"\d|'t", Behavior::MergedWithNext),
+        (r"\b[^ ]|(?>.)$", Behavior::Isolated),
+    ];
+    let patterns = patterns.map(|(source, behavior)| Split::with_behavior(source, behavior));
+    let others = presets.map(|preset| preset.split(None)).chain(patterns).map(Result::unwrap);
+    Grammar::ALL.map(Split::Grammar).into_iter().chain(others).collect()
+});
+static SPACE_RUNS: LazyLock<Pattern> = LazyLock::new(|| Pattern::new(r"\s{2,}").unwrap());
 
 #[derive(Arbitrary, Debug)]
 struct Case<'a> {
+    algorithm: u8,
     alphabet: u8,
     unknown: u8,
     /// Bytes, or first bytes of characters, that have no token.
@@ -43,14 +61,13 @@ libfuzzer_sys::fuzz_target!(|case: Case| {
     for form in [Text::Utf8(&text), Text::Bytes(text.as_bytes()), Text::Ucs2(&units)] {
         assert_eq!(ids_of(&encoder, form, &options), expected, "{form:?}");
     }
-    check_tools(&encoder, &text, &options, usize::from(case.budget % 16));
+    check_tools(&encoder, &text, usize::from(case.budget % 16));
     check_broken(&encoder, &text, case.broken_at.into());
-    if let Some(expected) = expected {
-        check_every_cut(&encoder, &text, &expected);
-        // This is slow, so it goes by a sum, which most changes to such an input upset.
-        if text.bytes().map(usize::from).sum::<usize>() % 256 == 1 {
-            check_threads(&encoder, &text, &expected);
-        }
+    // This is slow, so it goes by a sum, which most changes to such an input upset.
+    if let Some(expected) = expected
+        && text.bytes().map(usize::from).sum::<usize>() % 256 == 1
+    {
+        check_threads(&encoder, &text, &expected);
     }
 });
 
@@ -61,47 +78,13 @@ fn check_broken(encoder: &Encoder, text: &str, at: usize) {
     let stages = &encoder.model().spec().stages;
     let rewrites = stages.metaspace || stages.prefix_space != PrefixSpace::Never;
     if !rewrites && stages.added.is_empty() && stages.normalizers.is_empty() {
-        assert_eq!(found, plain::merged(encoder.model(), &bytes), "{}", bytes.escape_ascii());
+        assert_eq!(
+            found,
+            plain::encode_normalized(encoder.model(), &bytes),
+            "{}",
+            bytes.escape_ascii()
+        );
     }
-}
-
-/// A feed with one block, in which a text is cut wherever the pipeline allows.
-struct Cuts<'a>(Vec<Part<'a>>);
-
-impl<'a> Cuts<'a> {
-    fn new(text: Text<'a>, pipeline: &Pipeline) -> Self {
-        let (mut parts, mut start) = (Vec::new(), 0);
-        while let Some(end) = pipeline.find_cut(text, start + 1) {
-            parts.push(Part { text: text.slice(start..end), opens: start == 0, closes: false });
-            start = end;
-        }
-        parts.push(Part { text: text.slice(start..text.len()), opens: start == 0, closes: true });
-        Cuts(parts)
-    }
-}
-
-impl<'a> pairloom_core::runtime::Feed for Cuts<'a> {
-    type Block = Vec<Part<'a>>;
-
-    fn fill(&mut self, block: &mut Self::Block) -> pairloom_core::Result<Option<u64>> {
-        *block = std::mem::take(&mut self.0);
-        Ok((!block.is_empty()).then_some(0))
-    }
-
-    fn parts(block: &mut Self::Block) -> pairloom_core::Result<Vec<Part<'_>>> {
-        Texts::parts(block)
-    }
-}
-
-fn check_every_cut(encoder: &Encoder, text: &str, expected: &[Id]) {
-    let (options, mut ids) = (all_special(), Vec::<Id>::new());
-    let cuts = encoder.with_pipeline(&options, |cutter| Ok(Cuts::new(Text::Utf8(text), cutter)));
-    let sink = |more: &[Id], _: &[usize]| {
-        ids.extend(more);
-        Ok(())
-    };
-    encoder.encode_feed(cuts.unwrap(), &options, Some(1), &Watch::default(), sink).unwrap();
-    assert_eq!(ids, expected, "{text:?}");
 }
 
 fn check_threads(encoder: &Encoder, text: &str, short: &[Id]) {
@@ -118,19 +101,19 @@ impl Case<'_> {
         let mut spec = Spec { ignore_merges: self.ignore_merges, ..Spec::default() };
         self.add_alphabet(&mut spec, text);
         self.add_merges(&mut spec, text);
+        self.choose_algorithm(&mut spec);
         let stages = &mut spec.stages;
         stages.metaspace = self.metaspace;
         stages.prefix_space =
             pick(self.prefix_space, &[PrefixSpace::Never, PrefixSpace::First, PrefixSpace::Always]);
         let splits = self.splits.iter().flatten();
-        stages.splits = splits.map(|&choice| Split::Grammar(pick(choice, &Grammar::ALL))).collect();
+        stages.splits = splits.map(|&choice| pick(choice, &SPLITS)).collect();
         stages.normalizers = self.normalizers.into_iter().flatten().map(normalizer).collect();
         for [flags, start, length] in self.added.into_iter().flatten() {
             let choices = self.choices.iter().skip(start.into()).take(usize::from(length % 3) + 1);
             let content = sample::text(&choices.copied().collect::<Vec<_>>());
             let id = spec.vocab.push(content.as_bytes(), Kind::Added).unwrap();
-            let [special, normalized, lstrip, rstrip, single_word] =
-                std::array::from_fn(|bit| flags >> bit & 1 == 1);
+            let [special, normalized, lstrip, rstrip, single_word] = flags_of(flags);
             let token =
                 AddedToken { id, content, special, normalized, lstrip, rstrip, single_word };
             stages.added.push(token);
@@ -161,7 +144,7 @@ impl Case<'_> {
     /// Merges neighbours in the text, then upsets the order that they were made in.
     fn add_merges(&self, spec: &mut Spec, text: &str) {
         let [count, seed, swaps] = self.merges;
-        let mut rng = fastrand::Rng::with_seed(seed.into());
+        let mut rng = Rng::with_seed(seed.into());
         let mut symbols: Vec<&[u8]> = match spec.alphabet {
             Alphabet::Bytes => text.as_bytes().chunks(1).collect(),
             Alphabet::Chars { .. } => text.split_inclusive(|_| true).map(str::as_bytes).collect(),
@@ -185,6 +168,36 @@ impl Case<'_> {
             spec.merges.swap(rng.usize(..length), rng.usize(..length));
         }
     }
+
+    /// The other models take over the tokens that merging has made.
+    fn choose_algorithm(&self, spec: &mut Spec) {
+        let mut rng = Rng::with_seed(self.algorithm.into());
+        match self.algorithm % 8 {
+            0 => spec.algorithm = Algorithm::WordLevel,
+            1 | 2 => {
+                // Whole numbers add up exactly, and often to a tie.
+                let scores = (0..spec.vocab.len()).map(|_| -f64::from(rng.u8(1..9))).collect();
+                spec.algorithm = Algorithm::Unigram(Unigram { scores, is_sentencepiece: false });
+            }
+            3 => {
+                spec.algorithm = Algorithm::WordPiece { max_symbols: rng.usize(..100) };
+                spec.affixes.continuing_prefix = pick(rng.u8(..), &["", "##", "a"]).into();
+            }
+            4 => spec.affixes.end_suffix = pick(rng.u8(..), &["</w>", "s"]).into(),
+            _ => {}
+        }
+        let (prefix, suffix) = (&spec.affixes.continuing_prefix, &spec.affixes.end_suffix);
+        let affixed: Vec<Vec<u8>> = (spec.vocab.iter())
+            .filter(|&(_, _, kind)| kind == Kind::Ordinary && rng.u8(..8) > 0)
+            .map(|(_, token, _)| [prefix, token, suffix].concat())
+            .collect();
+        for token in affixed.iter().filter(|_| !spec.affixes.is_empty()) {
+            _ = spec.vocab.push(token, Kind::Ordinary);
+        }
+        if spec.algorithm != Algorithm::Bpe {
+            (spec.merges, spec.ignore_merges) = (Vec::new(), false);
+        }
+    }
 }
 
 fn normalizer([kind, first, second]: [u8; 3]) -> Normalizer {
@@ -192,10 +205,15 @@ fn normalizer([kind, first, second]: [u8; 3]) -> Normalizer {
     let from = sample::text(&[first]);
     let to = if second == 0 { String::new() } else { sample::text(&[second]) };
     let strip = Strip { left: first % 2 == 0, right: second % 2 == 0, only_spaces: first > 127 };
-    let lowercase = Chars(CharMap::Lowercase);
-    pick(kind, &[Nfc, Nfd, Nfkc, Nfkd, lowercase, strip, Prepend(to.clone()), Replace { from, to }])
+    let [clean_text, handle_chinese_chars, strip_accents, lowercase] = flags_of(first);
+    let bert = BertOptions { clean_text, handle_chinese_chars, strip_accents, lowercase };
+    let maps = [CharMap::Lowercase, CharMap::StripAccents, CharMap::Nmt, CharMap::ByteLevel];
+    let maps = [Chars(pick(first, &maps)), Chars(CharMap::Bert(bert))];
+    let squeeze = ReplaceMatches { pattern: SPACE_RUNS.clone(), to: to.clone() };
+    let others = [Nfc, Nfd, Nfkc, Nfkd, strip, squeeze, Prepend(to.clone()), Replace { from, to }];
+    pick(kind, &[&maps[..], &others].concat())
 }
 
-fn pick<T: Clone>(choice: u8, options: &[T]) -> T {
-    options[usize::from(choice) % options.len()].clone()
+fn flags_of<const COUNT: usize>(bits: u8) -> [bool; COUNT] {
+    std::array::from_fn(|bit| bits >> bit & 1 == 1)
 }

@@ -1,16 +1,19 @@
-//! Whatever loads as a tokenizer also works as one, and gives the same ids after it is saved.
-//! An input is one file of any format, or a `vocab.json` and a `merges.txt` around a form feed.
+//! Whatever loads as a tokenizer also works as one, and gives the same results after it is saved.
+//! An input is one file of any format, or a `vocab.json` and a `merges.txt` around a form feed. One
+//! that starts with `[` is a `vocab.txt`.
 #![no_main]
 
+use std::fmt::Debug;
 use std::sync::{Arc, LazyLock};
 
 use fastrand::Rng;
-use pairloom_core::encode::Encoder;
-use pairloom_core::formats::{self, LoadOptions, Ranks};
+use pairloom_core::encode::{Encoder, Side};
+use pairloom_core::formats::{self, BertSettings, FolderSettings, LoadOptions, Ranks};
 use pairloom_core::model::{Model, Spec};
 use pairloom_core::split::{Grammar, Split};
 use pairloom_core::{Result, Text};
-use pairloom_fuzz::{all_special, check_tools, ids_of, json};
+use pairloom_fuzz::checks::{check_tools, decoded, pair_rows};
+use pairloom_fuzz::{all_special, ids_of, json};
 
 const TEXTS: [&str; 3] = ["ab a  abc", " <s>ba<u> c</s>", "Ab's 12é字字\r\n▁e\u{301}🦉 "];
 
@@ -24,7 +27,7 @@ libfuzzer_sys::fuzz_target!(|data: &[u8]| {
     let tokens: Vec<u8> = spec.vocab.iter().flat_map(|(_, bytes, _)| bytes).copied().collect();
     let tokens = String::from_utf8_lossy(&tokens[tokens.len().saturating_sub(40)..]);
     let texts = [&TEXTS[..], &[&tokens]].concat();
-    texts.iter().for_each(|text| check_tools(&encoder, text, &all_special(), 5));
+    texts.iter().for_each(|text| check_tools(&encoder, text, 5));
     ids_of(&encoder, Text::Bytes(b"a\xff\xe5\xad b"), &Default::default());
     // This tries the split on every character there is, so only some inputs take the time.
     if data.len().is_multiple_of(256) {
@@ -36,8 +39,7 @@ libfuzzer_sys::fuzz_target!(|data: &[u8]| {
     let again = formats::from_bytes(&saved, LoadOptions::default()).and_then(encoder_of);
     let again = again.unwrap_or_else(|error| panic!("{error}: {file}"));
     for text in texts.into_iter().map(Text::Utf8) {
-        let ids = |encoder| ids_of(encoder, text, &all_special());
-        assert_eq!(ids(&encoder), ids(&again), "{text:?} {file}");
+        assert_eq!(results(&encoder, text), results(&again, text), "{text:?} {file}");
     }
 });
 
@@ -55,6 +57,15 @@ libfuzzer_sys::fuzz_crossover!(|first: &[u8], second: &[u8], out: &mut [u8], see
     json::rewrite(out, size, change).unwrap_or(0)
 });
 
+/// The ids of a text, what they decode to, and the columns of a pair.
+fn results(encoder: &Encoder, text: Text) -> impl Debug + PartialEq {
+    let ids = ids_of(encoder, text, &all_special());
+    let bytes = decoded(encoder.model(), ids.as_deref());
+    let pair = pair_rows(encoder, text, None, Side::Right);
+    let columns = pair.map(|pair| (pair.ids, pair.type_ids, pair.spans, pair.word_ids));
+    (ids, String::from_utf8_lossy(&bytes).into_owned(), columns)
+}
+
 fn encoder_of(spec: Spec) -> Result<Encoder> {
     Encoder::new(Arc::new(Model::new(spec)?))
 }
@@ -69,6 +80,13 @@ fn load(data: &[u8]) -> Result<Spec> {
             formats::load_vocab_and_merges(&vocab, &merges, LoadOptions::default())
         }
         (Some(b'{' | b'\n'), _) => formats::from_bytes(data, LoadOptions::default()),
+        (Some(b'['), _) => {
+            let bert =
+                BertSettings { lowercase: None, strip_accents: None, handle_chinese_chars: true };
+            let (bert_normalizer, unk_token) = (Some(bert), Some("[UNK]".into()));
+            let settings = FolderSettings { bert_normalizer, unk_token, ..Default::default() };
+            formats::from_bytes(data, LoadOptions { settings, ..LoadOptions::default() })
+        }
         _ => {
             let split = Some(vec![Split::Grammar(Grammar::Llama3)]);
             formats::from_bytes(data, LoadOptions { split, ..LoadOptions::default() })

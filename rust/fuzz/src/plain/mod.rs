@@ -1,36 +1,14 @@
 //! The slow and obvious way from a text to its ids: no grammar, page, seam, cache or thread.
 
-use std::ops::Range;
-use std::sync::LazyLock;
+mod models;
+mod splits;
 
-use fancy_regex::Regex;
+use fancy_regex::NoExpand;
 use pairloom_core::model::{Id, Model};
-use pairloom_core::pipeline::{AddedToken, CharMap, Normalizer, PrefixSpace};
-use pairloom_core::split::{Behavior, Grammar, Split};
+use pairloom_core::pipeline::{AddedToken, BertOptions, CharMap, Normalizer, PrefixSpace};
 use unicode_normalization_alignments::UnicodeNormalization;
 
-/// The words of `text` when each of `grammars` cuts the words of the one before.
-pub fn words(grammars: &[Grammar], text: &str) -> Vec<Range<usize>> {
-    static REGEXES: LazyLock<[Regex; Grammar::ALL.len()]> =
-        LazyLock::new(|| Grammar::ALL.map(|grammar| Regex::new(grammar.pattern()).unwrap()));
-    let mut words = Vec::from_iter((!text.is_empty()).then_some(0..text.len()));
-    for grammar in grammars {
-        let regex = &REGEXES[Grammar::ALL.iter().position(|known| known == grammar).unwrap()];
-        let keeps_gaps = grammar.behavior() != Behavior::GapsRemoved;
-        for word in std::mem::take(&mut words) {
-            let mut done = word.start;
-            for found in regex.find_iter(&text[word.clone()]).map(Result::unwrap) {
-                let found = word.start + found.start()..word.start + found.end();
-                words.extend(keeps_gaps.then_some(done..found.start));
-                done = found.end;
-                words.push(found);
-            }
-            words.extend(keeps_gaps.then_some(done..word.end));
-        }
-        words.retain(|word| !word.is_empty());
-    }
-    words
-}
+pub use splits::{cut, words};
 
 /// The ids of `text` with every special token allowed, or `None` if it cannot be spelled.
 pub fn encode(model: &Model, text: &str) -> Option<Vec<Id>> {
@@ -50,7 +28,7 @@ pub fn encode(model: &Model, text: &str) -> Option<Vec<Id>> {
             if wants_space && !stretch.is_empty() && !stretch.starts_with(' ') {
                 stretch.insert(0, ' ');
             }
-            ids.extend(merged(model, stretch.as_bytes())?.into_iter().chain(token));
+            ids.extend(encode_normalized(model, stretch.as_bytes())?.into_iter().chain(token));
         }
         ids.extend(token);
     }
@@ -58,23 +36,14 @@ pub fn encode(model: &Model, text: &str) -> Option<Vec<Id>> {
 }
 
 /// The ids of normalized text. To the splits, a byte outside any character is a control character.
-pub fn merged(model: &Model, text: &[u8]) -> Option<Vec<Id>> {
-    let grammar = |split: &Split| match split {
-        Split::Grammar(grammar) => *grammar,
-        _ => unimplemented!("only a grammar has a faster twin to be compared with"),
-    };
-    let spec = model.spec();
-    let grammars: Vec<_> = spec.stages.splits.iter().map(grammar).collect();
+pub fn encode_normalized(model: &Model, text: &[u8]) -> Option<Vec<Id>> {
     let mended: String = text
         .utf8_chunks()
         .map(|chunk| chunk.valid().to_owned() + &"\x01".repeat(chunk.invalid().len()))
         .collect();
     let mut ids = Vec::new();
-    for word in words(&grammars, &mended).into_iter().map(|word| &text[word]) {
-        match spec.vocab.find(word).filter(|_| spec.ignore_merges) {
-            Some(id) => ids.push(id),
-            None => ids.extend(model.merge_word(word).ok()?),
-        }
+    for word in words(&model.spec().stages.splits, &mended) {
+        ids.extend(models::ids_of_word(model, &text[word])?);
     }
     Some(ids)
 }
@@ -107,9 +76,14 @@ fn normalized(text: String, normalizer: &Normalizer) -> String {
         Normalizer::Nfd => text.nfd().map(|(c, _)| c).collect(),
         Normalizer::Nfkc => text.nfkc().map(|(c, _)| c).collect(),
         Normalizer::Nfkd => text.nfkd().map(|(c, _)| c).collect(),
-        Normalizer::Chars(CharMap::Lowercase) => {
-            text.chars().flat_map(char::to_lowercase).collect()
+        &Normalizer::Chars(CharMap::Bert(all)) if all.strip_accents => {
+            // NFD puts the marks of neighbouring characters in order, so it takes the whole text.
+            let early = BertOptions { strip_accents: false, lowercase: false, ..all };
+            let late = BertOptions { clean_text: false, handle_chinese_chars: false, ..all };
+            let decomposed = normalized(mapped(&text, CharMap::Bert(early)), &Normalizer::Nfd);
+            mapped(&decomposed, CharMap::Bert(late))
         }
+        Normalizer::Chars(map) => mapped(&text, *map),
         Normalizer::Prepend(_) if text.is_empty() => text,
         Normalizer::Prepend(prefix) => format!("{prefix}{text}"),
         Normalizer::Replace { from, to } => text.replace(from, to),
@@ -119,6 +93,13 @@ fn normalized(text: String, normalizer: &Normalizer) -> String {
             if *right { text.trim_end_matches(is_stripped) } else { text }.into()
         }
         Normalizer::Metaspace => text.replace('▁', " "),
-        _ => unimplemented!("the tests compare the other normalizers with Hugging Face's"),
+        Normalizer::ReplaceMatches { pattern, to } => {
+            splits::compiled(pattern.source()).replace_all(&text, NoExpand(to)).into()
+        }
+        Normalizer::Precompiled(_) => unimplemented!("the `load` target brings such tables"),
     }
+}
+
+fn mapped(text: &str, map: CharMap) -> String {
+    text.chars().map(|c| map.image(c)).collect()
 }
