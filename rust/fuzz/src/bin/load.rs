@@ -38,7 +38,7 @@ libfuzzer_sys::fuzz_target!(|data: &[u8]| {
     let file = String::from_utf8_lossy(&saved);
     let again = formats::from_bytes(&saved, LoadOptions::default()).and_then(encoder_of);
     let again = again.unwrap_or_else(|error| panic!("{error}: {file}"));
-    for text in texts.into_iter().map(Text::Utf8) {
+    for text in texts {
         assert_eq!(results(&encoder, text), results(&again, text), "{text:?} {file}");
     }
 });
@@ -58,7 +58,9 @@ libfuzzer_sys::fuzz_crossover!(|first: &[u8], second: &[u8], out: &mut [u8], see
 });
 
 /// The ids of a text, what they decode to, and the columns of a pair.
-fn results(encoder: &Encoder, text: Text) -> impl Debug + PartialEq {
+fn results(encoder: &Encoder, text: &str) -> impl Debug + PartialEq {
+    let points: Vec<u32> = text.chars().map(u32::from).collect();
+    let text = Text::Ucs4(&points);
     let ids = ids_of(encoder, text, &all_special());
     let bytes = decoded(encoder.model(), ids.as_deref());
     let pair = pair_rows(encoder, text, None, Side::Right);

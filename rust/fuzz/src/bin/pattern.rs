@@ -36,7 +36,7 @@ libfuzzer_sys::fuzz_target!(|data: &[u8]| {
     let mut found = Vec::new();
     pattern.for_each_match(TEXT, &Watch::default(), |range| found.push(range)).unwrap();
     assert_eq!(found, expected, "{source:?}");
-    check_split(&source, pick(*behavior, &BEHAVIORS), found);
+    check_split(pattern, pick(*behavior, &BEHAVIORS), found);
 
     let saved = Respelling::default().apply(&source).unwrap();
     let read = Respelling { from: Dialect::Oniguruma, ..Respelling::default() }.apply(&saved);
@@ -44,8 +44,8 @@ libfuzzer_sys::fuzz_target!(|data: &[u8]| {
     assert_eq!(matches(&read), Some(expected), "{source:?} became {read:?}");
 });
 
-fn check_split(source: &str, behavior: Behavior, matches: Vec<Range<usize>>) {
-    let splits = [Split::with_behavior(source, behavior).unwrap()];
+fn check_split(pattern: Pattern, behavior: Behavior, matches: Vec<Range<usize>>) {
+    let (source, splits) = (pattern.source(), [Split::Regex(pattern.clone(), behavior)]);
     let words = |text| words_of(&splits, text, 40, Level::new());
     let expected = plain::cut(matches, TEXT.len(), behavior);
     assert_eq!(words(TEXT), expected, "{source:?} {behavior:?}");
