@@ -9,6 +9,7 @@ from .. import digests, encoders, texts
 from ..job import Job, Task, our_library
 
 SHARE = 0.5
+CORPORA = ("prose", "english", "code")
 PLAIN = "pairloom/plain"
 
 
@@ -30,8 +31,9 @@ def train(task: Task, vocab_size: int) -> None:
     tokenizer = task.timed(
         lambda: pairloom.train(trained, vocab_size, superwords=_share(task), progress=False)
     )
-    text = held_out.read_bytes()
-    task.note = f"{len(text) / tokenizer.count(text):.2f} bytes a token, held out"
+    if task.entrant != PLAIN:
+        text, plain = held_out.read_bytes(), pairloom.train(trained, vocab_size, progress=False)
+        task.note = f"saves {1 - tokenizer.count(text) / plain.count(text):.1%} of held-out tokens"
 
 
 def encode(task: Task) -> str | None:
@@ -54,15 +56,16 @@ _train = Job(
     {"vocab_size": 32_000},
     peers=(PLAIN,),
     vocabularies=(),
-    corpora=("english", "code"),
+    corpora=CORPORA,
+    megabytes=100,  # each corpus whole
     unit="ms",
-    target="0.1x",
+    target="0.1x; saves 20%, on code 26%",
 )
 _encode = Job(
     "Superwords: 4 kB documents → flat array",
     encode,
     vocabularies=(),
-    corpora=("english", "code"),
+    corpora=CORPORA,
     share=0.5,
     unit="ms",
     target="2x",
@@ -74,7 +77,8 @@ JOBS = {
         _train,
         title="Train 64,000 tokens, half of them superwords, against plain BPE",
         options={"vocab_size": 64_000},
-        corpora=("english",),
+        corpora=("prose", "english"),
+        target="0.1x; saves 25%",
     ),
     "superwords-flat": _encode,
     "superwords-flat-plain": replace(
