@@ -14,7 +14,8 @@ from samples import DATA, KINDS, sample, train_on, trained
 from test_adapt import tables
 
 import pairloom
-from pairloom import Corpus, reference
+from pairloom import Corpus, _core, reference
+from pairloom.training.counting import count_into
 
 pytestmark = pytest.mark.filterwarnings("ignore:no pair is left", "ignore:the corpus ran out")
 WORDS = ["the", "of", "loom", "a", "note:", "12345", "...", "织布", "\n", " ", "<s>", "it's"]
@@ -117,12 +118,52 @@ def test_retraining_keeps_the_share():
     assert 60 < spanning <= 120
 
 
+@pytest.mark.parametrize("counted", [False, True])
+def test_extend_and_prune_equal_the_reference(counted):
+    first = sentences(0, 10)
+    fast, plain = train_on(first, 330, superwords=0.1), reference.train(first, 330, superwords=0.1)
+    texts = {"looms": 3, " of": 2} if counted else sentences(1, 10)
+    corpus = texts if counted else Corpus.from_texts(texts)
+    assert tables(fast.extend(corpus, 30)) == tables(reference.extend(plain, texts, 30))
+    assert tables(fast.prune(corpus, 290)) == tables(reference.prune(plain, texts, 290))
+
+
+@pytest.mark.parametrize("make", [with_superwords, lambda: trained("none")])
+def test_adapting_keeps_a_sample_and_no_counts_where_words_are_phrases(make):
+    counter = _core.training.Counter.for_model(make()._model, "pruning")
+    count_into(counter, Corpus.from_texts(sentences(0, 50)), threads=None, progress=False)
+    assert (len(counter), counter.sample_bytes) == (0, 128 << 20)
+    assert _core.training.Counter.for_model(trained()._model, "pruning").sample_bytes is None
+
+
+def test_tokens_span_signs_and_line_ends_but_no_number():
+    line = "if (x) {\n\treturn 1234;\n}\n"
+    tokenizer = train_on([line * 9], 400, superwords=0.3)
+    assert tokenizer.tokenize(line)[:3] == ["if (x) {\n\treturn ", "123", "4"]
+
+
+def test_plain_training_under_the_same_split_has_no_limit_of_words():
+    tokenizer = train_on(["a b c d e: f"], 300, split=pairloom.Regex(r"\p{N}{1,3}"))
+    assert tokenizer.count("a b c d e: f") == 1
+
+
+def test_retraining_keeps_the_authors_split(tmp_path):
+    old, _ = reshaped("authors' split", tmp_path)
+    new = old.retrain(Corpus.from_texts(sentences(0, 50)), 400)
+    old_file, new_file = (json.loads(each._snapshot()[0]) for each in (old, new))
+    assert new_file["pre_tokenizer"] == old_file["pre_tokenizer"]
+    assert max(len((left + right).split()) for left, right in new.merges) == 4
+
+
 def reshaped(change, folder):
     """A file as someone else might have made it, in pairloom and in tokenizers."""
     file = json.loads(with_superwords("chars" if change == "chars" else "bytes")._snapshot()[0])
     model, rng = file["model"], random.Random(0)
     if change == "no split":
         file["pre_tokenizer"] = file["pre_tokenizer"]["pretokenizers"][-1]
+    elif change == "authors' split":
+        pattern = r"\p{N}{1,3}| ?[^\s\p{L}\p{N}]{2,}[\r\n/]*| +(?!\S)"
+        file["pre_tokenizer"]["pretokenizers"][0]["pattern"] = {"Regex": pattern}
     elif change == "ignore_merges":
         model["ignore_merges"] = True
         model["merges"] = [merge for merge in model["merges"] if rng.random() < 0.9]
@@ -144,7 +185,7 @@ def reshaped(change, folder):
 @pytest.mark.parametrize(
     "change",
     [
-        *("none", "chars", "no split", "ignore_merges"),
+        *("none", "chars", "no split", "authors' split", "ignore_merges"),
         *("out of order", "listed twice", "every way to a token"),
     ],
 )

@@ -19,11 +19,8 @@ class _Regex(NamedTuple):
     pattern: str
 
 
-# Parts digits in threes, runs of signs and trailing spaces from the text around them, and so
-# leaves most of a sentence in one piece.
-SUPERWORD_SPLIT = _Regex(
-    r"\p{N}{1,3}| ?[^\p{White_Space}\p{L}\p{N}]{2,}[\r\n/]*| +(?!\P{White_Space})"
-)
+# Only numbers end a word, so that a token can hold several: "|in the year |202|4|, we".
+SUPERWORD_SPLIT = _Regex(r"\p{N}{1,3}")
 
 
 def count_words(

@@ -59,7 +59,7 @@ def count_with(
 ) -> None:
     """Like `count_into`. Knowing the counter's `settings` allows word counts and an executor."""
     if isinstance(corpus, WordCounts):
-        if counter.sample_bytes is not None:
+        if counter.needs_running_text:
             raise ValueError(NEEDS_TEXT)
         counter.absorb(corpus._counter)
     elif executor is None or isinstance(corpus, Mapping):

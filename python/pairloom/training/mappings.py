@@ -22,7 +22,7 @@ def add_mapping(counter: _core.training.Counter, counts: Mapping[Any, int]) -> N
     for text, count in counts.items():
         if not 0 <= operator.index(count) < 2**64:
             raise ValueError(f"the count of {text[:60]!r} is {count}; it must fit 64 bits unsigned")
-    if counter.sample_bytes is not None and all(len(text.split()) < 2 for text in counts):
+    if counter.needs_running_text and all(len(text.split()) < 2 for text in counts):
         raise ValueError(NEEDS_TEXT)
     counter.add_repeated(counts.keys(), list(counts.values()))
 

@@ -34,7 +34,7 @@ impl Stages {
 
     /// Whether words are cut as for tokens that span them, which leaves most of a sentence whole.
     pub fn has_superword_split(&self) -> bool {
-        matches!(self.splits[..], [Split::Grammar(Grammar::SuperBpe)])
+        matches!(self.splits[..], [Split::Grammar(Grammar::DigitTriples | Grammar::SuperBpe)])
     }
 
     /// Whether the file writes `▁` for spaces, while our text and our tokens keep them.

@@ -3,19 +3,13 @@
 use super::adapt::{counting_stages, extend};
 use super::blank::{self, Roles};
 use super::bpe::trainer::{Tie, Trainer};
-use super::count::{
-    Counter, Sample, Settings, WEIGHT_UNIT, WordCounts, count_sample, weighted_sum,
-};
-use super::fresh;
+use super::count::{Counter, Sample, Settings, WEIGHT_UNIT, WordCounts, weighted_sum};
 use super::growth::{Growth, Limits};
+use super::{fresh, superwords};
 use crate::model::spelling::is_sentencepiece_style;
 use crate::model::{Alphabet, Model, Spec};
-use crate::pipeline::Pipeline;
 use crate::split::{Grammar, Split};
 use crate::{Error, Result, Watch};
-
-/// The most text that tokens which span words are learned from.
-const SAMPLE_BYTES: usize = 128 << 20;
 
 /// A request that has passed every check that needs no text.
 pub struct Design {
@@ -24,6 +18,7 @@ pub struct Design {
     vocab_size: usize,
     /// The share of `vocab_size` that is left to the second stage.
     superwords: f64,
+    second_splits: Vec<Split>,
     limits: Limits,
 }
 
@@ -41,15 +36,17 @@ impl Design {
                 "superwords is a share of the vocabulary, at least 0 and below 1, not {superwords}"
             )));
         }
-        Design { blank: blank::new(settings, alphabet, roles)?, vocab_size, superwords, limits }
-            .checked()
+        let blank = blank::new(settings, alphabet, roles)?;
+        let second_splits = vec![Split::Grammar(superwords::SPLIT)];
+        Design { blank, vocab_size, superwords, second_splits, limits }.checked()
     }
 
     /// For a new vocabulary with the steps, the added tokens and the template of `old`, and with
     /// its share of tokens that span words.
     pub fn like(old: &Spec, vocab_size: usize, limits: Limits) -> Result<Self> {
         old.require_plain_bpe("retraining")?;
-        let mut design = Design { blank: blank::like(old)?, vocab_size, superwords: 0.0, limits };
+        let (blank, second_splits) = (blank::like(old)?, old.stages.splits.clone());
+        let mut design = Design { blank, vocab_size, superwords: 0.0, second_splits, limits };
         if old.stages.has_superword_split()
             && let Some(within_words) = old.merges_within_words()
         {
@@ -75,7 +72,7 @@ impl Design {
 
     /// An empty counter for a corpus that has this share of the influence.
     pub fn counter(&self, share: f64) -> Result<Counter> {
-        let sample = Sample::with_capacity((SAMPLE_BYTES as f64 * share) as usize);
+        let sample = Sample::with_capacity((Sample::MOST_BYTES as f64 * share) as usize);
         Counter::new(&counting_stages(&self.blank), self.has_superwords().then_some(sample))
     }
 
@@ -104,11 +101,10 @@ impl Design {
             return Ok(spec);
         }
 
-        spec.stages.splits = vec![Split::Grammar(Grammar::SuperBpe)];
-        let pipeline = Pipeline::new(&spec.stages)?;
+        spec.stages.splits = self.second_splits.clone();
         let counts = samples
             .into_iter()
-            .map(|(sample, share)| Ok((count_sample(sample, &pipeline, threads, watch)?, share)));
+            .map(|(sample, share)| Ok((sample.count(&spec.stages, threads, watch)?, share)));
         let counts = weighted_sum(counts.collect::<Result<_>>()?, watch)?;
         let new_tokens = superwords.min(self.vocab_size - spec.vocab.len());
         extend(&Model::new(spec)?, counts, None, new_tokens, limits, threads, watch)
@@ -134,7 +130,8 @@ impl Design {
         let cells = fresh::spell(&spec, counts.iter(), watch)?;
         drop(counts);
         let trainer = Trainer::new(cells, Tie::SmallerIds, limits.min_frequency, new_tokens);
-        Growth { spec, trainer, new_tokens, limits, missing: Vec::new() }.run(watch)
+        Growth { spec, trainer, new_tokens, limits, spans_words: false, missing: Vec::new() }
+            .run(watch)
     }
 
     /// An error names the least `vocab_size` if not even the alphabet fits.

@@ -31,6 +31,8 @@ pub(super) struct Growth {
     /// How many tokens are to be added, if the pairs last.
     pub new_tokens: usize,
     pub limits: Limits,
+    /// Whether the new tokens must also keep the limits of superwords.
+    pub spans_words: bool,
     /// The next to be added is last.
     pub missing: Vec<MissingChar>,
 }
@@ -40,7 +42,6 @@ impl Growth {
     pub fn run(mut self, watch: &Watch) -> Result<Spec> {
         let target = self.spec.vocab.len().saturating_add(self.new_tokens);
         let reserved = reserved_spellings(&self.spec);
-        let spans_words = self.spec.stages.has_superword_split();
         while self.spec.vocab.len() < target {
             let best = self.trainer.best(watch)?;
             // A character is at least as frequent as its pairs and wins a tie, so it has an id
@@ -54,7 +55,7 @@ impl Growth {
                 if self.is_too_long(&bytes)
                     || self.spec.vocab.find(&bytes).is_some()
                     || reserved.contains(&bytes)
-                    || spans_words && !superwords::allows(&bytes)
+                    || self.spans_words && !superwords::allows(&bytes)
                 {
                     self.trainer.refuse(pair);
                     continue;

@@ -1,7 +1,13 @@
 //! The recipe for tokens that span words (SuperBPE, Liu et al. 2025): train as usual up to a point,
-//! then go on under `Grammar::SuperBpe`, which leaves most of a sentence in one piece.
+//! then go on under a split that leaves whole sentences and lines of code in one piece.
 
 use crate::model::classic::words;
+use crate::split::Grammar;
+
+/// Only numbers are kept apart. The authors' pattern, [`Grammar::SuperBpe`], also parts runs of
+/// signs and of spaces. At 32,000 tokens that gave up 1 point of the saving on prose, 7 on Go and 12
+/// on Python.
+pub const SPLIT: Grammar = Grammar::DigitTriples;
 
 /// Longer tokens mostly spell boilerplate that the corpus repeats.
 const MOST_WORDS: usize = 4;

@@ -27,8 +27,9 @@ fn extend(
     threads: Option<usize>,
     progress: Option<Py<PyAny>>,
 ) -> PyResult<Model> {
-    let (counts, preserved) = (counter.0.take().counts, preserved.map(|words| &words.0.counts));
+    let (counted, preserved) = (counter.0.take(), preserved.map(|words| &words.0.counts));
     detached(counter.py(), progress.as_ref(), |watch| {
+        let counts = adapt::words(model.0.spec(), counted, threads, watch)?;
         Model::new(adapt::extend(
             &model.0, counts, preserved, new_tokens, limits.0, threads, watch,
         )?)
@@ -37,14 +38,15 @@ fn extend(
 
 #[pyfunction]
 fn prune(
-    py: Python<'_>,
     model: &Model,
-    counter: &Counter,
+    mut counter: PyRefMut<'_, Counter>,
     vocab_size: usize,
     threads: Option<usize>,
 ) -> PyResult<Model> {
-    detached(py, None, |watch| {
-        Model::new(adapt::prune(&model.0, &counter.0.counts, vocab_size, threads, watch)?)
+    let counted = counter.0.take();
+    detached(counter.py(), None, |watch| {
+        let counts = adapt::words(model.0.spec(), counted, threads, watch)?;
+        Model::new(adapt::prune(&model.0, &counts, vocab_size, threads, watch)?)
     })
 }
 

@@ -1,6 +1,6 @@
 //! Word counts in the making, and their file.
 
-use pairloom_core::train::adapt::counting_stages;
+use pairloom_core::train::adapt::{self, counting_stages};
 use pairloom_core::train::count::{self, file};
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
@@ -33,7 +33,7 @@ impl Counter {
     #[staticmethod]
     fn for_model(model: &Model, action: &str) -> PyResult<Self> {
         model.0.spec().require_plain_bpe(action).map_err(exception)?;
-        count::Counter::new(&counting_stages(model.0.spec()), None).map(Counter).map_err(exception)
+        adapt::counter(model.0.spec()).map(Counter).map_err(exception)
     }
 
     /// An empty counter of the words that `model` sees, whether special tokens are allowed or not.
@@ -51,6 +51,11 @@ impl Counter {
     #[getter]
     fn sample_bytes(&self) -> Option<usize> {
         self.0.sample.as_ref().map(count::Sample::capacity)
+    }
+
+    #[getter]
+    fn needs_running_text(&self) -> bool {
+        self.0.needs_running_text()
     }
 
     fn add(

@@ -5,7 +5,8 @@ use std::cmp::Reverse;
 
 use foldhash::HashMap;
 
-use super::segment::{Segmenter, require_text};
+use super::reading::require_text;
+use super::segment::Segmenter;
 use crate::model::spelling::is_sentencepiece_style;
 use crate::model::{Alphabet, Id, Kind, Model, Spec};
 use crate::train::bpe::cells::Cells;
@@ -23,7 +24,7 @@ enum Role {
     Never,
 }
 
-/// `counts` are made with [`super::counting_stages`], and so is `preserved`: words that must keep
+/// `counts` are the words that `model` sees in the corpus, and `preserved` those that must keep
 /// their ids. Advances `watch` by one for each new token.
 pub fn extend(
     model: &Model,
@@ -68,7 +69,8 @@ pub fn extend(
             ids.windows(2).for_each(|pair| trainer.refuse((pair[0], pair[1])));
         }
     }
-    Growth { spec: spec.clone(), trainer, new_tokens, limits, missing }.run(watch)
+    let spans_words = spec.stages.has_superword_split();
+    Growth { spec: spec.clone(), trainer, new_tokens, limits, spans_words, missing }.run(watch)
 }
 
 /// The characters of the corpus whose bytes have no id, with their counts.

@@ -5,7 +5,8 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use super::segment::{Segmenter, require_text};
+use super::reading::require_text;
+use super::segment::Segmenter;
 use crate::model::merging::{Formation, formations, merge_by};
 use crate::model::{Id, Kind, Merge, Model, Spec, Vocab};
 use crate::train::count::WordCounts;
@@ -21,7 +22,7 @@ struct Token {
     made_by: Option<Merge>,
 }
 
-/// `counts` are made with [`super::counting_stages`].
+/// `counts` are the words that `model` sees in the corpus.
 pub fn prune(
     model: &Model,
     counts: &WordCounts,

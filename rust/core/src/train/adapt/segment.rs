@@ -4,30 +4,11 @@ use std::sync::Mutex;
 
 use crate::model::merging::lanes::WIDTH;
 use crate::model::merging::{Merged, merge_each};
-use crate::model::spelling::is_sentencepiece_style;
 use crate::model::{Id, Kind, Model, Spec, Unknown};
 use crate::pipeline::{Seams, Stages};
 use crate::runtime::{broadcast_watched, lock};
-use crate::split::{Grammar, Split};
 use crate::train::count::WordCounts;
-use crate::{Error, Result, Watch};
-
-/// The stages to count a corpus with for this tokenizer. Where its split leaves whole lines or
-/// documents as words, they are cut before spaces if no token spans such a place.
-pub fn counting_stages(spec: &Spec) -> Stages {
-    let mut stages = spec.stages.clone();
-    if stages.has_long_words() && !spec.ignore_merges && is_sentencepiece_style(spec) {
-        let seams = spec.seams();
-        if (0..=255).all(|byte| byte == b' ' || seams.lies_between(byte, b' ')) {
-            stages.splits.push(Split::Grammar(Grammar::BeforeSpaceRuns));
-        }
-    }
-    stages
-}
-
-pub fn require_text(counts: &WordCounts) -> Result<()> {
-    if counts.is_empty() { Err(Error::Argument("the corpus has no text".into())) } else { Ok(()) }
-}
+use crate::{Result, Watch};
 
 pub struct Segmenter {
     model: Model,

@@ -5,10 +5,13 @@ use super::sample::Sample;
 use crate::corpus::Texts;
 use crate::pipeline::{Pipeline, Stages};
 use crate::runtime::Feed;
+use crate::split::{Grammar, Split};
 use crate::{Result, Text, Watch};
 
 pub struct Counter {
-    /// Each of them counts all of the text. The first cuts out every added token.
+    /// Tells a feed where it may cut a long text.
+    cutter: Pipeline,
+    /// Each of them counts all of the text.
     pipelines: Vec<Pipeline>,
     pub counts: WordCounts,
     pub sample: Option<Sample>,
@@ -16,8 +19,15 @@ pub struct Counter {
 
 impl Counter {
     pub fn new(stages: &Stages, sample: Option<Sample>) -> Result<Self> {
-        let pipelines = vec![Pipeline::new(stages)?];
-        Ok(Counter { pipelines, counts: WordCounts::default(), sample })
+        let cutter = Pipeline::new(stages)?;
+        let pipelines = vec![cutter.clone()];
+        Ok(Counter { cutter, pipelines, counts: WordCounts::default(), sample })
+    }
+
+    /// Counts nothing. A sample joins a text's parts again, so any split can serve to cut them.
+    pub fn only_sampling(sample: Sample) -> Result<Self> {
+        let stages = Stages { splits: vec![Split::Grammar(Grammar::O200k)], ..Stages::default() };
+        Ok(Counter { pipelines: Vec::new(), ..Counter::new(&stages, Some(sample))? })
     }
 
     /// Also counts the words that the text has where its special tokens are not allowed.
@@ -29,13 +39,18 @@ impl Counter {
 
     /// What a feed for this counter must cut its text by.
     pub fn pipeline(&self) -> &Pipeline {
-        &self.pipelines[0]
+        &self.cutter
+    }
+
+    /// Whether superwords are to be trained, which takes both the counts and a sample.
+    pub fn needs_running_text(&self) -> bool {
+        self.sample.is_some() && !self.pipelines.is_empty()
     }
 
     /// Leaves this counter empty, and returns one with all that it held.
     pub fn take(&mut self) -> Self {
         let (counts, sample) = (std::mem::take(&mut self.counts), self.sample.take());
-        Counter { pipelines: self.pipelines.clone(), counts, sample }
+        Counter { cutter: self.cutter.clone(), pipelines: self.pipelines.clone(), counts, sample }
     }
 
     pub fn add(&mut self, feed: impl Feed, threads: Option<usize>, watch: &Watch) -> Result<()> {
@@ -62,19 +77,21 @@ impl Counter {
     }
 }
 
-/// The words that `pipeline` finds in a sample. This is no progress of the kind that `watch` counts.
-pub fn count_sample(
-    mut sample: Sample,
-    pipeline: &Pipeline,
-    threads: Option<usize>,
-    watch: &Watch,
-) -> Result<WordCounts> {
-    let goes_on = |_| watch.check().is_ok();
-    let watch = &Watch::new(&goes_on);
-    let (mut counts, text) = (WordCounts::default(), sample.take_text());
-    counts.add_repeated(pipeline, sample.repeated(), watch)?;
-    let documents: Vec<_> = text.documents().map(Text::Bytes).collect();
-    let feed = Texts::new(&documents, pipeline);
-    counts.count(std::slice::from_ref(pipeline), feed, None, threads, watch)?;
-    Ok(counts)
+impl Sample {
+    /// The words that `stages` find in it. `watch` can cancel this, but is not advanced.
+    pub fn count(
+        mut self,
+        stages: &Stages,
+        threads: Option<usize>,
+        watch: &Watch,
+    ) -> Result<WordCounts> {
+        let goes_on = |_| watch.check().is_ok();
+        let (watch, pipeline) = (&Watch::new(&goes_on), &Pipeline::new(stages)?);
+        let (mut counts, text) = (WordCounts::default(), self.take_text());
+        counts.add_repeated(pipeline, self.repeated(), watch)?;
+        let documents: Vec<_> = text.documents().map(Text::Bytes).collect();
+        let feed = Texts::new(&documents, pipeline);
+        counts.count(std::slice::from_ref(pipeline), feed, None, threads, watch)?;
+        Ok(counts)
+    }
 }

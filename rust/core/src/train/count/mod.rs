@@ -9,7 +9,6 @@ mod table;
 mod weights;
 
 pub use counter::Counter;
-pub(super) use counter::count_sample;
 pub use counts::WordCounts;
 pub(super) use counts::overflow;
 pub use sample::Sample;

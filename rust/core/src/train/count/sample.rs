@@ -54,6 +54,9 @@ pub struct Sample {
 }
 
 impl Sample {
+    /// The most text that is sampled for one vocabulary.
+    pub const MOST_BYTES: usize = 128 << 20;
+
     pub fn with_capacity(bytes: usize) -> Self {
         let most_windows = bytes.div_ceil(WINDOW_BYTES).max(1);
         Sample { most_windows, windows: BTreeMap::new(), passed: 0, repeated: Vec::new() }
