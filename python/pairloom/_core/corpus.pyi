@@ -10,16 +10,21 @@ from pairloom.corpus.options import Options
 class Head:
     """The first documents of a file range."""
 
-    def __new__(cls, text_bytes: int, end: int | None) -> Head: ...
+    def __new__(
+        cls, text_bytes: int, end: int | None, shortened: tuple[int, int] | None = None
+    ) -> Head: ...
     @property
     def text_bytes(self) -> int: ...
     @property
     def end(self) -> int | None:
         """The `end` that selects them, or None if they are all there is."""
+    @property
+    def shortened(self) -> tuple[int, int] | None:
+        """The `shortened` that goes with it."""
 
 @final
 class IgnoreRules:
-    def __new__(cls, file: str) -> IgnoreRules: ...
+    def __new__(cls, file: str, folder: str) -> IgnoreRules: ...
     def ignores(self, path: str, is_folder: bool) -> bool | None: ...
 
 @final
@@ -55,3 +60,4 @@ def head_of_records(file_range: FileRange, options: Options, wanted: int, most: 
 def next_division(
     file_range: FileRange, start: int, *, counter: Counter | None = None, anywhere: bool = False
 ) -> int | None: ...
+def plain_text_sizes(paths: list[str], most: int) -> list[int | None]: ...

@@ -16,6 +16,9 @@ def in_shell_words(message: str, flags: Collection[str]) -> str:
 
     def respelled(option: re.Match[str]) -> str:
         flag = "--" + option[1].replace("_", "-")
-        return " ".join(filter(None, [flag, option[2]])) if flag in flags else option[0]
+        if flag not in flags:
+            return option[0]
+        switches = {None: flag, "True": flag, "False": flag.replace("--", "--no-")}
+        return switches.get(option[2], f"{flag} {option[2]}")
 
     return _OPTION.sub(respelled, _COPY_FOLDER.sub("", _PYTHON_ONLY.sub("", message)))

@@ -15,8 +15,6 @@ from pairloom.corpus.paths import Path, expand
 from pairloom.corpus.sample import sample
 from pairloom.corpus.skipped import Skipped
 
-_NO_OPTIONS = checked_options(None, False, None, None, "utf-8", "error")
-
 
 class Corpus:
     """Documents in files: text, JSON Lines, JSON, CSV, TSV, Parquet or Arrow.
@@ -33,6 +31,8 @@ class Corpus:
             that is named like no other format is read as JSON Lines.
         on_missing: With "skip", records whose field is null or absent are passed over, and a
             warning says how many.
+        quoting: Whether double quotes enclose cells. By default they do in CSV, and the rows of a
+            TSV file show whether they do.
         encoding: Any of Python's encodings, for files that have no byte order mark.
         max_bytes: Take a sample of at most this much text from all over the files, the same each
             time.
@@ -56,17 +56,18 @@ class Corpus:
         separator: str | None = None,
         field: str | None = None,
         on_missing: OnMissing = "error",
+        quoting: bool | None = None,
         encoding: str = "utf-8",
         max_bytes: int | None = None,
     ) -> None:
-        options = checked_options(format, by_line, separator, field, encoding, on_missing)
+        options = checked_options(format, by_line, separator, field, encoding, on_missing, quoting)
         if max_bytes is not None:
             self._max_bytes = at_least(1, "max_bytes", max_bytes)
         named = _as_list(paths)
         own_paths = [path for path in named if not isinstance(path, Corpus)]
         if own_paths:
             self._options = options
-        elif options != _NO_OPTIONS:
+        elif options != Options():
             raise ValueError("the options say how to read paths, and each Corpus here has its own")
         files = iter(expand(own_paths, options))
         self._members = [
@@ -136,6 +137,7 @@ class Corpus:
             # Manifests of version 1 lack these, so a default is left out.
             settings |= {"format": options.format} if options.format else {}
             settings |= {"on_missing": "skip"} if options.skips_missing else {}
+            settings |= {} if options.quoting is None else {"quoting": options.quoting}
         if corpora := [member for member in self._members if isinstance(member, Corpus)]:
             settings["corpora"] = [corpus._settings(default_field) for corpus in corpora]
             settings["max_bytes"] = self._max_bytes

@@ -1,5 +1,6 @@
 """The contents of a corpus, as the native reader takes them."""
 
+import io
 import os
 import stat
 import zlib
@@ -60,6 +61,8 @@ class FileRange(NamedTuple):
     """The bytes on disk that reading it takes."""
     start: int = 0
     end: int | None = None
+    shortened: tuple[int, int] | None = None
+    """A record that gives only the start of its text: where it ends, and how many bytes."""
 
     @classmethod
     def of_file(cls, file: File) -> "FileRange":
@@ -118,17 +121,18 @@ class FileRange(NamedTuple):
 
         Hashing whole files would take as long as encoding them, so only their ends are read.
         """
-        origin, (size, version) = _inspect(self.path)
-        if origin == "url":
-            return {"path": self.name, "size": size, "version": version}
-        if size is None:
+        if self.is_pipe:
             raise ValueError(f"{self.name} is not a regular file, so no run on it could be resumed")
-        with open(self.path, "rb", buffering=0) as file:
-            edges = file.read(_EDGE_BYTES)
-            if size > _EDGE_BYTES:
+        if self.origin == "url":
+            size, version = urls.stamp(self.path)
+            return {"path": self.name, "size": size, "version": version}
+        with io.FileIO(self.path) as file:
+            status, edges = os.fstat(file.fileno()), file.read(_EDGE_BYTES)
+            if (size := status.st_size) > _EDGE_BYTES:
                 file.seek(size - _EDGE_BYTES)
                 edges += file.read(_EDGE_BYTES)
-        return {"path": self.path, "size": size, "mtime_ns": version, "edges": zlib.crc32(edges)}
+        checksum = zlib.crc32(edges)
+        return {"path": self.path, "size": size, "mtime_ns": status.st_mtime_ns, "edges": checksum}
 
 
 class Files(NamedTuple):

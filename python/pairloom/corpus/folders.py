@@ -4,19 +4,21 @@ A folder is a *repository*, in which every text file that git would keep is a do
 *data*, beside which a README or a script is no document.
 """
 
+import operator
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from pairloom import _core
-from pairloom.corpus.files import File, name_of
-from pairloom.corpus.kinds import Candidate, Kind
-from pairloom.corpus.options import FileFormat, Options, named_format
+from pairloom.corpus.files import File
+from pairloom.corpus.kinds import Candidate, Kind, check_text, classified
+from pairloom.corpus.options import FileFormat, Format, Options
 
 STORE_MARK = ".pairloom-store"
 """A folder that holds this file is output, and is never read as input."""
 
 _PROJECT_FILES = (".git", ".gitignore", "package.json", "pyproject.toml", "Cargo.toml", "go.mod")
+_IGNORE_FILES = (".gitignore", ".git/info/exclude")
 
 _Rules = tuple[_core.corpus.IgnoreRules, ...]
 
@@ -38,7 +40,7 @@ def walk(folder: str, ignored: list[str] | None = None) -> Iterator[str]:
         if real in ancestors or is_store(folder):
             return
         rules = () if ignored is None else _rules_in(folder) + rules
-        for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
+        for entry in sorted(os.scandir(folder), key=operator.attrgetter("name")):
             if entry.name.startswith("."):
                 continue
             if ignored is not None and rules and _is_ignored(entry, rules):
@@ -54,8 +56,8 @@ def walk(folder: str, ignored: list[str] | None = None) -> Iterator[str]:
 
 
 def _rules_in(folder: str) -> _Rules:
-    path = os.path.join(folder, ".gitignore")
-    return (_core.corpus.IgnoreRules(path),) if os.path.isfile(path) else ()
+    paths = (os.path.join(folder, name) for name in _IGNORE_FILES)
+    return tuple(_core.corpus.IgnoreRules(path, folder) for path in paths if os.path.isfile(path))
 
 
 def _rules_above(folder: str) -> _Rules:
@@ -76,20 +78,20 @@ def _is_ignored(entry: os.DirEntry[str], rules: _Rules) -> bool:
 
 def choose_in_folder(folder: str, options: Options) -> Chosen:
     ignored: list[str] = []
-    found = [Candidate(path, options) for path in walk(folder, ignored)]
+    found = classified(walk(folder, ignored), options)
     is_project = any(os.path.exists(os.path.join(folder, name)) for name in _PROJECT_FILES)
     if _is_repository(found, is_project, options):
         files, passed_over = _repository(found, options)
         return Chosen(files, passed_over + ignored)
     # Data is what a `.gitignore` most often lists.
     if ignored:
-        found = [Candidate(path, options) for path in walk(folder)]
+        found = classified(walk(folder), options)
     return _data(found, options)
 
 
 def choose_among(paths: Iterable[str], options: Options) -> Chosen:
     """The same for the matches of a glob, or for a folder behind a URL."""
-    found = [Candidate(path, options) for path in paths]
+    found = classified(paths, options)
     return (_repository if _is_repository(found, False, options) else _data)(found, options)
 
 
@@ -106,16 +108,19 @@ def _is_repository(found: Sequence[Candidate], is_project: bool, options: Option
         return False
     source, settings = _of(found, Kind.SOURCE), _of(found, Kind.SETTINGS)
     if is_project and (source or settings):
-        return len(_of(found, Kind.SOURCE, Kind.PROSE)) > len(_of(found, Kind.RECORDS))
+        packages = [file for file in settings if file.path.endswith("package.json")]
+        if len(source + packages + _of(found, Kind.PROSE)) > len(_of(found, Kind.RECORDS)):
+            return True
     if len(source) < max(1, len(settings)):
         return False
     return _size(source) > _size(_of(found, Kind.RECORDS, Kind.PROSE))
 
 
 def _repository(found: Sequence[Candidate], options: Options) -> Chosen:
+    check_text((file for file in found if file.kind is not Kind.NOT_TEXT), options)
     chosen = Chosen([], [])
     for file in found:
-        if file.kind is Kind.NOT_TEXT or not file.is_in_encoding():
+        if not file.is_text:
             chosen.passed_over.append(file.path)
         elif file.kind is Kind.RECORDS and file.format == "jsonl" and file.mentions_field():
             chosen.files.append(File(file.path, "jsonl", options))
@@ -139,7 +144,7 @@ def _data(found: Sequence[Candidate], options: Options) -> Chosen:
     for file in found:
         if file in kept:
             is_beside_records = bool(records) and file.kind is Kind.PROSE
-            format = format_of(file.path, options, is_beside_records)
+            format = format_of(file.format, options, is_beside_records)
             chosen.files.append(File(file.path, format, options))
         elif file.kind is not Kind.BOOKKEEPING:
             chosen.passed_over.append(file.path)
@@ -157,9 +162,8 @@ def _without_side_tables(files: list[Candidate]) -> list[Candidate]:
     return files
 
 
-def format_of(path: str, options: Options, is_text_beside_records: bool) -> FileFormat:
+def format_of(named: Format | None, options: Options, is_text_beside_records: bool) -> FileFormat:
     """How to read a file. A stated `field` makes it JSON, unless other files have that field."""
-    named = named_format(name_of(path))
     if options.format is not None:
         return options.format
     if options.field is not None and named in (None, "text") and not is_text_beside_records:

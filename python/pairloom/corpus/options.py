@@ -1,6 +1,7 @@
 """How the files of a corpus are read."""
 
 import codecs
+import functools
 import os
 from typing import Literal, NamedTuple, get_args
 
@@ -32,18 +33,19 @@ _EXTENSIONS: dict[Format, tuple[str, ...]] = {
     "parquet": (".parquet", ".pq"),
     "arrow": (".arrow", ".arrows", ".feather", ".ipc"),
 }
-_FORMAT_OF = {extension: name for name, some in _EXTENSIONS.items() for extension in some}
+FORMAT_OF = {extension: name for name, some in _EXTENSIONS.items() for extension in some}
 
 
 class Options(NamedTuple):
     """The arguments of `Corpus`. None is an option that was not stated."""
 
-    format: Format | None
-    by_line: bool
-    separator: str | None
-    field: str | None
-    encoding: str
-    skips_missing: bool
+    format: Format | None = None
+    by_line: bool = False
+    separator: str | None = None
+    field: str | None = None
+    encoding: str = "utf-8"
+    skips_missing: bool = False
+    quoting: bool | None = None
     holds_lists: bool = False
     """The field holds more than a string, such as the messages of a chat."""
 
@@ -68,6 +70,7 @@ def checked_options(
     field: str | None,
     encoding: str,
     on_missing: OnMissing,
+    quoting: bool | None,
 ) -> Options:
     if not isinstance(field, str | None) or not isinstance(separator, str | None):
         raise TypeError("`field` and `separator` must be strings")
@@ -84,9 +87,10 @@ def checked_options(
         raise ValueError('give `field` or `format="text"`, not both: plain text has no fields')
     if on_missing not in get_args(OnMissing):
         raise ValueError(f'`on_missing` must be "error" or "skip", not {on_missing!r}')
-    return Options(
-        format, bool(by_line), separator, field, codec_name(encoding), on_missing == "skip"
-    )
+    if not isinstance(quoting, bool | None):
+        raise TypeError(f"`quoting` must be True or False, not {quoting!r}")
+    encoding, skips_missing = codec_name(encoding), on_missing == "skip"
+    return Options(format, bool(by_line), separator, field, encoding, skips_missing, quoting)
 
 
 def codec_name(encoding: str) -> str:
@@ -102,21 +106,17 @@ def codec_name(encoding: str) -> str:
 
 def extensions(name: str) -> tuple[str, Compression]:
     """`"a.JSONL.gz"` gives `(".jsonl", "gzip")`."""
-    stem, extension = _split_extension(name.lower())
+    _, dot, suffixes = name.rpartition(os.sep)[2].partition(".")
+    return _last_extensions(dot + suffixes)
+
+
+@functools.lru_cache(maxsize=256)  # a folder has many files, and few kinds of them
+def _last_extensions(suffixes: str) -> tuple[str, Compression]:
+    stem, extension = os.path.splitext("name" + suffixes.lower())
     compression = _COMPRESSIONS.get(extension, "none")
-    return extension if compression == "none" else _split_extension(stem)[1], compression
-
-
-def _split_extension(name: str) -> tuple[str, str]:
-    """A third of the time of `os.path.splitext`, which shows in a folder of many small files."""
-    stem, dot, extension = name.rpartition(".")
-    return (
-        (stem, dot + extension)
-        if dot and "/" not in extension and os.sep not in extension
-        else (name, "")
-    )
+    return extension if compression == "none" else os.path.splitext(stem)[1], compression
 
 
 def named_format(name: str) -> Format | None:
     """What a file's extension says."""
-    return _FORMAT_OF.get(extensions(name)[0])
+    return FORMAT_OF.get(extensions(name)[0])

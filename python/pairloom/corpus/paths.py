@@ -6,11 +6,9 @@ from collections.abc import Iterable, Sequence
 
 from pairloom.corpus import folders, urls
 from pairloom.corpus.files import STANDARD_INPUT, File, name_of
-from pairloom.corpus.folders import STORE_MARK, Chosen
+from pairloom.corpus.folders import Chosen
 from pairloom.corpus.options import ARCHIVES, Options, extensions, named_format
 from pairloom.corpus.skipped import warn
-
-__all__ = ["STORE_MARK", "Path", "StandardInput", "expand"]
 
 Path = str | os.PathLike[str]
 
@@ -85,7 +83,8 @@ def _named(path: str, options: Options, has_records: bool) -> Chosen:
             f"{name} is not text, and {extension} is not supported: unpack it. Single files may "
             "be compressed as .gz, .zst, .xz or .bz2"
         )
-    format = folders.format_of(path, options, has_records and named_format(name) == "text")
+    named = named_format(name)
+    format = folders.format_of(named, options, has_records and named == "text")
     return Chosen([File(path, format, options)], [])
 
 

@@ -48,11 +48,16 @@ def joined(ranges: list[FileRange]) -> list[FileRange]:
     """With one range for each run of ranges that follow one another in a file."""
     runs: list[FileRange] = []
     for later in ranges:
-        if runs and later.start > 0 and (runs[-1].path, runs[-1].end) == (later.path, later.start):
-            runs[-1] = runs[-1]._replace(end=later.end, size=runs[-1].size + later.size)
+        if later.start > 0 and runs and _leads_to(runs[-1], later):
+            runs[-1] = later._replace(start=runs[-1].start, size=runs[-1].size + later.size)
         else:
             runs.append(later)
     return runs
+
+
+def _leads_to(earlier: FileRange, later: FileRange) -> bool:
+    is_next = (earlier.file, earlier.stamp, earlier.end) == (later.file, later.stamp, later.start)
+    return is_next and earlier.shortened is None
 
 
 def _stretches(

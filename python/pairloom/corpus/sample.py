@@ -1,6 +1,7 @@
 """Choosing a sample of files. It depends on the files alone, so it is the same each time.
 
 The files are divided into *cells* of about equal size, and each cell gives its first documents.
+Documents stay whole, unless the sample would then fall short of the promised share.
 """
 
 from collections.abc import Iterator
@@ -36,15 +37,15 @@ def sample(files: Files, max_bytes: int) -> Files:
             )
     with ExitStack() as open_table:
         chosen = _Sample(list(_cells(files.ranges, max_bytes)), max_bytes, open_table)
-        for _ in range(_MOST_ROUNDS):
-            if not chosen.is_good():
-                chosen.share_out()
-        chosen.top_up()
-    if chosen.taken < _PROMISED_SHARE * max_bytes and chosen.unfinished():
-        fault = f"a sample takes whole documents, and those that fit in `max_bytes={max_bytes}`"
+        chosen.fill()
+        if chosen.is_short():
+            chosen.fill_by_cutting()
+    if chosen.is_short():
+        # Conversations cannot be cut, and nor can characters.
+        fault = f"the whole records or characters that fit in `max_bytes={max_bytes}` hold"
         if not chosen.taken:
-            raise ValueError(f"{fault} hold no text")
-        warn(f"{fault} hold only {chosen.taken:,} bytes")
+            raise ValueError(f"{fault} no text")
+        warn(f"{fault} only {chosen.taken:,} bytes")
     return files._replace(ranges=plan.joined(list(chosen.ranges())))
 
 
@@ -82,47 +83,62 @@ class _Sample:
         self._open_table = open_table
         self._table: Table | None = None
 
-    def is_good(self) -> bool:
+    def is_short(self) -> bool:
+        return self.taken < _PROMISED_SHARE * self._max_bytes and bool(self._unfinished())
+
+    def fill(self) -> None:
+        for _ in range(_MOST_ROUNDS):
+            before = self.taken
+            self._share_out(self._unfinished())
+            if self._is_good() or self.taken == before:
+                break
+        self._top_up()
+
+    def fill_by_cutting(self) -> None:
+        """Make up what is missing with the starts of some documents that did not fit."""
+        self._is_cut = [not cell.options.holds_lists for cell in self._cells]
+        indices = [index for index in self._unfinished() if self._is_cut[index]]
+        # Each may be very long, and has to be parsed whole.
+        self._share_out(indices[:: len(indices) // _FEWEST_CELLS + 1])
+        if not self._is_good():
+            self._top_up()
+
+    def _is_good(self) -> bool:
         return self.taken >= _GOOD_SHARE * self._max_bytes
 
-    def unfinished(self) -> list[int]:
+    def _unfinished(self) -> list[int]:
         return [index for index, head in enumerate(self._heads) if head.end is not None]
 
-    def share_out(self) -> None:
-        """Share the room that is left among the cells that have more, by their sizes.
+    def _share_out(self, indices: list[int]) -> None:
+        """Share the room that is left among these cells, by their sizes.
 
         What one cell takes over or under its share is made up by the next.
         """
-        unfinished, before = self.unfinished(), self.taken
-        total = max(1, sum(self._cells[index].text_size for index in unfinished))
-        room, passed = self._max_bytes - before, 0
-        for index in unfinished:
+        total = max(1, sum(self._cells[index].text_size for index in indices))
+        before, room, passed = self.taken, self._max_bytes - self.taken, 0
+        for index in indices:
             passed += self._cells[index].text_size
             due = -(-room * passed // total) - (self.taken - before)
             if due > 0:
                 self._extend(index, due)
 
-    def top_up(self) -> None:
+    def _top_up(self) -> None:
         """Fill what room is left from the first cells, so that a sample can be all there is."""
-        for index in self.unfinished():
-            # The size of a compressed document was only a guess.
-            is_short = self.taken < _PROMISED_SHARE * self._max_bytes
-            self._is_cut[index] |= is_short and self._cells[index].is_one_document
+        for index in self._unfinished():
             self._extend(index, self._max_bytes - self.taken + 1)
-            if self._heads[index].end is not None and self.is_good():
+            if self._heads[index].end is not None and self._is_good():
                 return
 
     def _extend(self, index: int, more: int) -> None:
         cell, had = self._cells[index], self._heads[index].text_bytes
         wanted, most = had + more, had + self._max_bytes - self.taken
-        if cell.is_table:
-            head = self._table_of(cell).head(cell, wanted, most)
+        reader = self._table_of(cell) if cell.is_table else _core.corpus
+        if self._is_cut[index]:
+            head = reader.cut_head(cell, min(wanted, most))
         elif cell.options.holds_lists and cell.format in ("json", "jsonl"):
             head = _core.corpus.head_of_records(cell, cell.options, wanted, most)
-        elif self._is_cut[index]:
-            head = _core.corpus.cut_head(cell, min(wanted, most))
         else:
-            head = _core.corpus.head(cell, wanted, most)
+            head = reader.head(cell, wanted, most)
         self._heads[index] = head
         self.taken += head.text_bytes - had
 
@@ -141,4 +157,4 @@ class _Sample:
             elif head.text_bytes:
                 is_plain = cell.compression == "none" and not cell.is_table
                 size = head.end - cell.start if is_plain else head.text_bytes // cell.expansion
-                yield cell._replace(end=head.end, size=min(size, cell.size))
+                yield cell._replace(end=head.end, size=min(size, cell.size), shortened=head.shortened)

@@ -100,6 +100,16 @@ class Table(ABC):
                 return Head(taken, end)
         return Head(taken, None)
 
+    def cut_head(self, file_range: FileRange, most: int) -> Head:
+        """What `_core.corpus.cut_head` does for other files."""
+        whole = self.head(file_range, most, most)
+        if whole.end is None or whole.text_bytes == most:
+            return whole
+        _, row = next(self.strings(whole.end, whole.end + 1))
+        start = _first_text(row.column(0))[: most - whole.text_bytes]
+        kept = len(start.decode(errors="ignore").encode())  # without a character that was cut
+        return Head(whole.text_bytes + kept, whole.end + 1, (whole.end + 1, kept)) if kept else whole
+
     def _bytes_before_rows(self, column: Any) -> Any:
         """With the total as the last. Lists count as the average of their batch."""
         if self.file_range.options.holds_lists:
@@ -109,11 +119,16 @@ class Table(ABC):
         return offsets[: len(strings) + 1] - offsets[0]
 
 
+def _first_text(column: Any) -> bytes:
+    text: str | bytes = column[0].as_py()
+    return text.encode() if isinstance(text, str) else text
+
+
 class _Parquet(Table):
     def _open(self) -> Any:
         import pyarrow.parquet as pq
 
-        self._footer = _footer(self.file_range._replace(start=0, end=None, size=0))
+        self._footer = _footer(self.file_range._replace(start=0, end=None, size=0, shortened=None))
         self._file = pq.ParquetFile(
             self._source, metadata=self._footer.metadata, buffer_size=1 << 20, pre_buffer=False
         )
@@ -246,7 +261,13 @@ def columns(ranges: Sequence[FileRange]) -> Iterator[Column]:
         for file_range in ranges:
             for first, batch in table.strings(file_range.start, file_range.end):
                 place = Place(file_range.name, first, table.share_of(batch), file_range.options)
-                yield Column(batch.column(0), place)
+                column, shortened = batch.column(0), file_range.shortened
+                if shortened is None or shortened[0] != first + len(column):
+                    yield Column(column, place)
+                else:
+                    yield Column(column[:-1], place)
+                    start = pa.array([_first_text(column[-1:])[: shortened[1]]])
+                    yield Column(start, place._replace(first_row=shortened[0] - 1, size=0))
 
 
 def divided(file_range: FileRange, size: int, *, exactly: bool) -> list[FileRange]:

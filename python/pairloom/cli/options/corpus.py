@@ -71,7 +71,7 @@ def _unescaped(_: click.Context, __: click.Parameter, text: str | None) -> str |
     return text and re.sub(r"\\(.)", lambda escape: meanings.get(escape[1], escape[0]), text)
 
 
-READING_OPTIONS = "format", "by_line", "separator", "field", "on_missing", "encoding", "max_bytes"
+READING_OPTIONS = ("format", "by_line", "separator", "field", "on_missing", "quoting", "encoding", "max_bytes")
 ReadCorpus = Callable[..., "pairloom.Corpus"]
 
 
@@ -91,6 +91,11 @@ def reader(rereads: bool) -> Decorator:
             type=click.Choice(["error", "skip"]),
             default="error",
             help="What becomes of a record whose field is null or absent.",
+        ),
+        click.option(
+            "--quoting/--no-quoting",
+            default=None,
+            help="Whether double quotes enclose cells. By default they do in CSV; TSV's rows tell.",
         ),
         encoding("utf-8", "Of files that have no byte order mark."),
         positive("--max-bytes", help="Read a sample of this size."),

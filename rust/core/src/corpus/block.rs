@@ -26,12 +26,12 @@ pub struct FileBlock {
 }
 
 /// A document, or a part of one, that starts where the row before it ends.
-pub(super) struct Row {
-    pub length: usize,
+struct Row {
+    length: usize,
     /// The position in its file where the next row starts.
-    pub next: u64,
-    pub opens: bool,
-    pub closes: bool,
+    next: u64,
+    opens: bool,
+    closes: bool,
 }
 
 /// A record of JSON Lines whose text has been extracted.
@@ -40,6 +40,15 @@ struct Record {
     /// The end of its line in the segment.
     end: usize,
     text: Range<usize>,
+}
+
+/// Where a part lies in its stream.
+#[derive(Clone, Copy)]
+pub(super) struct Position {
+    /// That of its text, unless the text was taken out of a record.
+    pub text: Option<u64>,
+    /// Where the next part starts.
+    pub next: u64,
 }
 
 impl FileBlock {
@@ -83,18 +92,17 @@ impl FileBlock {
         Ok(parts)
     }
 
-    /// Calls `found` with each part and the position in its stream where the next one starts.
     pub(super) fn for_each_part<'b>(
         &'b mut self,
         reading: &Reading,
-        mut found: impl FnMut(Part<'b>, u64),
+        mut found: impl FnMut(Part<'b>, Position),
     ) -> Result<()> {
         let FileBlock { bytes, segments, rows, fields, .. } = self;
         let mut rest = &bytes[..];
         for &Row { length, next, opens, closes } in rows.iter() {
             let text;
             (text, rest) = rest.split_at(length);
-            found(Part { text: Text::Bytes(text), opens, closes }, next);
+            found(Part { text: Text::Bytes(text), opens, closes }, Position { text: None, next });
         }
         fields.clear();
         let (mut texts, mut records) = (Vec::with_capacity(segments.len()), Vec::new());
@@ -114,7 +122,9 @@ impl FileBlock {
         for (index, (segment, text)) in segments.iter().zip(texts).enumerate() {
             while let Some(record) = records.next_if(|record| record.segment == index) {
                 let next = segment.position + record.end as u64;
-                found(Part::whole(Text::Utf8(&fields[record.text])), next);
+                let text = &fields[record.text];
+                let kept = text.get(..segment.file_range.kept(text.as_bytes(), next).len());
+                found(Part::whole(Text::Utf8(kept.unwrap_or(text))), Position { text: None, next });
             }
             divide(segment, text, &mut found);
         }
@@ -153,11 +163,12 @@ fn extract(
 }
 
 /// The documents in a segment of a text file.
-fn divide<'b>(segment: &Segment, text: &'b str, found: &mut impl FnMut(Part<'b>, u64)) {
+fn divide<'b>(segment: &Segment, text: &'b str, found: &mut impl FnMut(Part<'b>, Position)) {
     let mut emit = |start: usize, end: usize, next: usize| {
         let (opens, closes) = (start > 0 || segment.opens, segment.closes || next < text.len());
         let part = Part { text: Text::Utf8(&text[start..end]), opens, closes };
-        found(part, segment.position + next as u64);
+        let in_stream = |at: usize| segment.position + at as u64;
+        found(part, Position { text: Some(in_stream(start)), next: in_stream(next) });
     };
     // Where files were joined, the mark of the second starts a document.
     let past_mark = |start: usize| {
@@ -187,7 +198,7 @@ fn divide<'b>(segment: &Segment, text: &'b str, found: &mut impl FnMut(Part<'b>,
             }
             emit_unless_empty(start, text.len(), text.len());
         }
-        Layout::JsonLines(_) | Layout::Json(_) | Layout::Csv(_) | Layout::Tsv(_) => {}
+        Layout::JsonLines(_) | Layout::Json(_) | Layout::Csv(..) => {}
     }
 }
 

@@ -2,10 +2,8 @@
 
 use std::sync::Arc;
 
-use csv_core::{ReadRecordResult, Reader, ReaderBuilder};
-use memchr::memchr_iter;
-
-use super::file_range::Field;
+use super::csv_row::{Row, blank_length};
+use super::file_range::{Dialect, Field};
 use super::reading::Reading;
 use super::rows::{Rows, TakeRow};
 use super::stream::{Stream, UTF8_MARK};
@@ -16,18 +14,24 @@ use crate::{Error, Result, Text, Watch};
 /// Spreadsheets write semicolons where the comma is the decimal mark.
 const CSV_DELIMITERS: &[u8] = b",;\t|";
 const TSV_DELIMITERS: &[u8] = b"\t";
+/// So much of a TSV file's start decides whether it has quoting.
+const TELLING_BYTES: usize = 64 << 10;
 
 pub struct CsvRecords<'a> {
     window: Window<'a>,
     field: Field,
     header: Header,
-    cells: Cells,
+    row: Row,
 }
 
 struct Header {
-    delimiter: u8,
     names: Vec<Vec<u8>>,
     column: usize,
+}
+
+struct Parsed {
+    length: usize,
+    follows_mark: bool,
 }
 
 impl<'a> CsvRecords<'a> {
@@ -35,40 +39,43 @@ impl<'a> CsvRecords<'a> {
     pub fn new(
         mut window: Window<'a>,
         field: Field,
-        is_tsv: bool,
+        dialect: Dialect,
         reading: &Reading,
     ) -> Result<Option<Self>> {
-        let delimiters = if is_tsv { TSV_DELIMITERS } else { CSV_DELIMITERS };
-        let header = if window.file_range.start == 0 {
-            Header::read(&mut window, &field, delimiters, reading)?
-        } else {
-            let (file, unwatched) = (Arc::new(window.file_range.whole_file()), Watch::default());
+        let file_range = window.file_range.clone();
+        let read_header = |window: &mut Window| Header::read(window, &field, dialect, reading);
+        let mut found = if file_range.start == 0 { read_header(&mut window)? } else { None };
+        // All the ranges of a file have to agree on its quoting.
+        if file_range.start > 0 || file_range.end.is_some() {
+            let (file, unwatched) = (Arc::new(file_range.whole_file()), Watch::default());
             let stream = Stream::open(&file, reading.transcoder, &unwatched)?;
-            Header::read(&mut Window::new(file, stream), &field, delimiters, reading)?
-        };
-        Ok(header.map(|header| CsvRecords {
-            window,
-            field,
-            cells: Cells::new(header.delimiter),
-            header,
-        }))
+            found = read_header(&mut Window::new(file, stream))?;
+        }
+        Ok(found.map(|(header, row)| CsvRecords { window, field, header, row }))
     }
 
-    /// Whether the row in `cells` is a record. Spreadsheets write rows of empty cells, and joined
+    /// Whether the row just parsed is a record. Spreadsheets write rows of empty cells, and joined
     /// files repeat their header.
     fn is_record(&self, follows_mark: bool) -> std::result::Result<bool, String> {
-        let (cells, columns) = (&self.cells, self.header.names.len());
-        let is_header = cells.iter().eq(self.header.names.iter().map(Vec::as_slice));
-        let is_blank = columns > 1 && cells.iter().all(|cell| cell.trim_ascii().is_empty());
-        if is_blank || (is_header && (columns > 1 || follows_mark)) {
+        let (row, names) = (&self.row, &self.header.names);
+        let columns = names.len();
+        let has_cell = |name: &Vec<u8>| row.cells().any(|cell| cell == name);
+        let is_header = (follows_mark && has_cell(&names[self.header.column]))
+            || (columns > 1 && names.iter().all(has_cell));
+        if is_header && !row.cells().eq(names.iter().map(Vec::as_slice)) {
+            let fault = "another header follows, with other columns or in another order. Give the \
+                         files that were joined here one by one";
+            return Err(fault.to_owned());
+        }
+        if is_header || (columns > 1 && row.cells().all(|cell| cell.trim_ascii().is_empty())) {
             return Ok(false);
         }
-        if cells.iter().skip(columns).any(|cell| columns == 1 || !cell.is_empty()) {
+        if row.cells().skip(columns).any(|cell| columns == 1 || !cell.is_empty()) {
             return Err(format!(
                 "the row has {} cells, but the header has {columns}. A cell that holds {} has to \
                  be in double quotes",
-                cells.count,
-                quoted(&[self.header.delimiter])
+                row.cells().count(),
+                quoted(&[row.delimiter])
             ));
         }
         Ok(true)
@@ -77,16 +84,17 @@ impl<'a> CsvRecords<'a> {
 
 impl Rows for CsvRecords<'_> {
     fn read(&mut self, reading: &Reading, take: TakeRow) -> Result<bool> {
-        while let Some(row) = self.cells.parse_next(&mut self.window, reading)? {
+        while let Some(parsed) = parse_next(&mut self.row, &mut self.window, reading)? {
             let at_row = |fault: String| self.window.fault(0, &fault);
-            let is_record = self.is_record(row.follows_mark).map_err(at_row)?;
-            let text = self.cells.iter().nth(self.header.column).filter(|_| is_record);
+            let is_record = self.is_record(parsed.follows_mark).map_err(at_row)?;
+            let text = self.row.cells().nth(self.header.column).filter(|_| is_record);
             if is_record && text.is_none() {
                 let fault = || format!("the row ends before the column {:?}", self.field.name);
                 reading.skip_missing(&self.field, fault).map_err(at_row)?;
             }
-            self.window.consume(row.length)?;
-            if text.is_some_and(|text| !take(Text::Bytes(text), self.window.position())) {
+            self.window.consume(parsed.length)?;
+            let (file_range, next) = (&self.window.file_range, self.window.position());
+            if text.is_some_and(|text| !take(Text::Bytes(file_range.kept(text, next)), next)) {
                 return Ok(true);
             }
         }
@@ -95,29 +103,43 @@ impl Rows for CsvRecords<'_> {
 }
 
 impl Header {
-    /// Takes the first of `delimiters` that makes one of the cells the field's name.
+    /// Takes the first delimiter that makes one of the cells the field's name. With the header
+    /// comes the parser for the rows that follow.
     fn read(
         window: &mut Window,
         field: &Field,
-        delimiters: &[u8],
+        Dialect { is_tsv, quoting }: Dialect,
         reading: &Reading,
-    ) -> Result<Option<Self>> {
+    ) -> Result<Option<(Self, Row)>> {
+        let (delimiters, quoting) = match is_tsv {
+            true => (TSV_DELIMITERS, quoting),
+            false => (CSV_DELIMITERS, quoting.or(Some(true))),
+        };
         for &delimiter in delimiters {
-            let mut cells = Cells::new(delimiter);
-            let row = match cells.parse_next(window, reading) {
-                Ok(Some(row)) => row,
+            let mut row = Row::new(delimiter, quoting);
+            let length = match parse_next(&mut row, window, reading) {
+                Ok(Some(parsed)) => parsed.length,
                 Ok(None) => return Ok(None),
                 // The quotes are sound only with the right delimiter.
                 Err(Error::Malformed(_)) if window.unread().contains(&b'"') => continue,
                 Err(error) => return Err(error),
             };
-            let is_field = |name: &&[u8]| name.trim_ascii() == field.name.as_bytes();
-            if let Some(column) = cells.iter().position(|name| is_field(&name))
-                && cells.iter().filter(is_field).count() == 1
+            let names: Vec<_> = row.cells().map(<[u8]>::to_vec).collect();
+            let is_field = |name: &Vec<u8>| name.trim_ascii() == field.name.as_bytes();
+            if let Some(column) = names.iter().position(is_field)
+                && names.iter().rposition(is_field) == Some(column)
             {
-                window.consume(row.length)?;
-                let names = cells.iter().map(<[u8]>::to_vec).collect();
-                return Ok(Some(Header { delimiter, names, column }));
+                if quoting.is_none() {
+                    while window.unread().len() <= TELLING_BYTES && !window.is_last() {
+                        window.grow(reading)?;
+                    }
+                    let head = window.unread().get(..TELLING_BYTES).unwrap_or(window.unread());
+                    let is_whole = head.len() == window.unread().len();
+                    let learned = row.learn_quoting(head, is_whole, names.len());
+                    learned.map_err(|fault| window.fault(0, fault))?;
+                }
+                window.consume(length)?;
+                return Ok(Some((Header { names, column }, row)));
             }
         }
         let first_line = window.unread().split(|&byte| byte == b'\n').next().unwrap_or_default();
@@ -131,108 +153,24 @@ impl Header {
     }
 }
 
-/// The cells of one row, unquoted and end to end.
-struct Cells {
-    parser: Box<Reader>,
-    delimiter: u8,
-    bytes: Vec<u8>,
-    ends: Vec<usize>,
-    count: usize,
-}
-
-struct ParsedRow {
-    length: usize,
-    follows_mark: bool,
-}
-
-impl Cells {
-    fn new(delimiter: u8) -> Self {
-        let parser = Box::new(ReaderBuilder::new().delimiter(delimiter).build());
-        Cells { parser, delimiter, bytes: Vec::new(), ends: vec![0; 16], count: 0 }
-    }
-
-    fn iter(&self) -> impl Iterator<Item = &[u8]> {
-        let ends = &self.ends[..self.count];
-        [0].iter().chain(ends).zip(ends).map(|(&start, &end)| &self.bytes[start..end])
-    }
-
-    /// Moves the window to the next row and parses that, but leaves it unread.
-    fn parse_next(&mut self, window: &mut Window, reading: &Reading) -> Result<Option<ParsedRow>> {
-        let mut follows_mark = false;
-        loop {
-            let unread = window.unread();
-            let blank = unread.iter().take_while(|byte| matches!(byte, b'\r' | b'\n')).count();
-            if unread.starts_with(UTF8_MARK) {
-                follows_mark = true;
-                window.consume(UTF8_MARK.len())?;
-            } else if blank > 0 {
-                window.consume(blank)?;
-            } else if unread.is_empty() && window.is_last() {
-                return Ok(None);
-            } else if let Some(length) = self.parse(unread, window.is_last()) {
-                let length = if self.is_well_quoted(&unread[..length]) {
-                    length
-                } else if self.delimiter == b'\t' {
-                    // Much TSV is written with no quoting, so a quote is then just a character.
-                    self.parse_unquoted(unread)
-                } else {
-                    let fault = "a cell in double quotes is not closed, or text follows its \
-                                 closing quote. A quote within it has to be doubled";
-                    return Err(window.fault(0, fault));
-                };
-                return Ok(Some(ParsedRow { length, follows_mark }));
-            } else {
-                window.grow(reading)?;
-            }
+/// Moves the window to the next row and parses that, but leaves it unread.
+fn parse_next(row: &mut Row, window: &mut Window, reading: &Reading) -> Result<Option<Parsed>> {
+    let mut follows_mark = false;
+    loop {
+        let (unread, is_last) = (window.unread(), window.is_last());
+        if unread.starts_with(UTF8_MARK) {
+            follows_mark = true;
+            window.consume(UTF8_MARK.len())?;
+        } else if let blank @ 1.. = blank_length(unread) {
+            window.consume(blank)?;
+        } else if unread.is_empty() && is_last {
+            return Ok(None);
+        } else if let Some(length) =
+            row.parse(unread, is_last).map_err(|fault| window.fault(0, fault))?
+        {
+            return Ok(Some(Parsed { length, follows_mark }));
+        } else {
+            window.grow(reading)?;
         }
-    }
-
-    /// The length of the first row in `input`, or `None` if it may go on.
-    fn parse(&mut self, input: &[u8], is_last: bool) -> Option<usize> {
-        self.parser.reset();
-        self.bytes.resize(self.bytes.len().max(input.len() + 1), 0);
-        let (mut length, mut written) = (0, 0);
-        self.count = 0;
-        // The parser takes empty input for the end of the file.
-        while length < input.len() || is_last {
-            let (output, ends) = (&mut self.bytes[written..], &mut self.ends[self.count..]);
-            let (result, read, wrote, ended) =
-                self.parser.read_record(&input[length..], output, ends);
-            (length, written, self.count) = (length + read, written + wrote, self.count + ended);
-            match result {
-                ReadRecordResult::Record | ReadRecordResult::End => return Some(length),
-                ReadRecordResult::OutputEndsFull => self.ends.resize(2 * self.ends.len(), 0),
-                ReadRecordResult::InputEmpty | ReadRecordResult::OutputFull => {}
-            }
-        }
-        None
-    }
-
-    /// The parser accepts anything: it reads `"Hi" she said` without its quotes, and an unclosed
-    /// quote to the end of the file. A sound quoted cell is its text, with each quote doubled,
-    /// between two more.
-    fn is_well_quoted(&self, row: &[u8]) -> bool {
-        let mut start = 0;
-        self.iter().all(|cell| {
-            let is_quoted = row.get(start) == Some(&b'"');
-            let quotes = if is_quoted { 2 + memchr_iter(b'"', cell).count() } else { 0 };
-            let end = start + cell.len() + quotes;
-            start = end + 1;
-            !is_quoted || row.get(end - 1) == Some(&b'"')
-        })
-    }
-
-    /// Takes the first line of `input` as it stands, and returns its length.
-    fn parse_unquoted(&mut self, input: &[u8]) -> usize {
-        let length = memchr::memchr2(b'\r', b'\n', input).unwrap_or(input.len());
-        let mut written = 0;
-        self.count = 0;
-        for cell in input[..length].split(|&byte| byte == self.delimiter) {
-            self.bytes[written..][..cell.len()].copy_from_slice(cell);
-            written += cell.len();
-            self.ends.resize(self.ends.len().max(self.count + 1), 0);
-            (self.ends[self.count], self.count) = (written, self.count + 1);
-        }
-        length
     }
 }

@@ -2,6 +2,7 @@
 
 use std::io::{self, BufRead, BufReader, Read};
 
+use bzip2::bufread::BzDecoder;
 use flate2::bufread::GzDecoder;
 
 use super::file_range::Compression;
@@ -15,7 +16,7 @@ pub fn decompressed(stored: Reader<'_>, compression: Compression) -> io::Result<
     let buffered = |stored| BufReader::with_capacity(BUFFER_BYTES, stored);
     Ok(match compression {
         Compression::None => stored,
-        Compression::Gzip => Box::new(GzipMembers(Some(GzDecoder::new(buffered(stored))))),
+        Compression::Gzip => Box::new(Members(Some(GzDecoder::new(buffered(stored))))),
         Compression::Zstd => {
             let mut decoder = zstd::Decoder::with_buffer(buffered(stored))?;
             decoder.window_log_max(ZSTD_WINDOW_LOG)?;
@@ -24,24 +25,56 @@ pub fn decompressed(stored: Reader<'_>, compression: Compression) -> io::Result<
         Compression::Xz => {
             Box::new(liblzma::bufread::XzDecoder::new_multi_decoder(buffered(stored)))
         }
-        Compression::Bzip2 => Box::new(bzip2::bufread::MultiBzDecoder::new(buffered(stored))),
+        Compression::Bzip2 => Box::new(Members(Some(BzDecoder::new(buffered(stored))))),
     })
 }
 
-/// Like `MultiGzDecoder`, but zeros may follow a member, as `gzip` and Python allow: tapes and
-/// block devices pad files so. `None` is the end.
-struct GzipMembers<R>(Option<GzDecoder<R>>);
+/// Decodes one of the parts that a compressed file was joined from.
+trait Member: Read {
+    type Input: BufRead;
 
-impl<R: BufRead> Read for GzipMembers<R> {
+    fn start(input: Self::Input) -> Self;
+    fn finish(self) -> Self::Input;
+}
+
+impl<R: BufRead> Member for GzDecoder<R> {
+    type Input = R;
+
+    fn start(input: R) -> Self {
+        Self::new(input)
+    }
+
+    fn finish(self) -> R {
+        self.into_inner()
+    }
+}
+
+impl<R: BufRead> Member for BzDecoder<R> {
+    type Input = R;
+
+    fn start(input: R) -> Self {
+        Self::new(input)
+    }
+
+    fn finish(self) -> R {
+        self.into_inner()
+    }
+}
+
+/// Members in turn. Zeros may follow each, as Python allows: tapes and block devices pad files so.
+/// `None` is the end.
+struct Members<M>(Option<M>);
+
+impl<M: Member> Read for Members<M> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         while let Some(member) = &mut self.0 {
             let count = member.read(buffer)?;
             if count > 0 || buffer.is_empty() {
                 return Ok(count);
             }
-            let has_more = skip_zeros(member.get_mut())?;
-            self.0 =
-                self.0.take().filter(|_| has_more).map(|done| GzDecoder::new(done.into_inner()));
+            if let Some(mut input) = self.0.take().map(M::finish) {
+                self.0 = skip_zeros(&mut input)?.then(|| M::start(input));
+            }
         }
         Ok(0)
     }

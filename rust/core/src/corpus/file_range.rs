@@ -24,6 +24,15 @@ pub struct FileRange {
     pub start: u64,
     /// Counts UTF-8 bytes after decompressing and decoding.
     pub end: Option<u64>,
+    pub shortened: Option<Shortened>,
+}
+
+/// A record that is too long for a sample, and gives only the start of its text.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Shortened {
+    /// The position where the record ends.
+    pub end: u64,
+    pub text_bytes: usize,
 }
 
 #[derive(Clone)]
@@ -64,8 +73,14 @@ pub enum Layout {
     JsonLines(Field),
     /// An array of objects, objects that span lines, or JSON Lines: the file's start tells which.
     Json(Field),
-    Csv(Field),
-    Tsv(Field),
+    Csv(Field, Dialect),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Dialect {
+    pub is_tsv: bool,
+    /// Whether double quotes enclose cells. By default they do in CSV, and TSV's rows tell.
+    pub quoting: Option<bool>,
 }
 
 /// The key or the column that holds a record's text.
@@ -78,6 +93,10 @@ pub struct Field {
     pub skips_missing: bool,
 }
 
+impl Field {
+    pub const DEFAULT_NAME: &str = "text";
+}
+
 impl Layout {
     /// What ends a document, if a search can find that without reading from the file's start.
     pub(super) fn terminator(&self) -> Option<&Separator> {
@@ -85,7 +104,7 @@ impl Layout {
         match self {
             Layout::Lines | Layout::JsonLines(_) => Some(&LINE_END),
             Layout::Separated(separator) => Some(separator),
-            Layout::Whole | Layout::Json(_) | Layout::Csv(_) | Layout::Tsv(_) => None,
+            Layout::Whole | Layout::Json(_) | Layout::Csv(..) => None,
         }
     }
 }
@@ -94,6 +113,12 @@ impl FileRange {
     /// It can be read only once, and may keep its reader waiting for ever.
     pub(super) fn is_pipe(&self) -> bool {
         matches!(self.origin, Origin::Pipe | Origin::StandardInput)
+    }
+
+    /// What is read of `text`, which is that of the record that ends at `end`.
+    pub(super) fn kept<'t>(&self, text: &'t [u8], end: u64) -> &'t [u8] {
+        let shortened = self.shortened.filter(|record| record.end == end);
+        shortened.and_then(|record| text.get(..record.text_bytes)).unwrap_or(text)
     }
 
     /// The same file from its first byte to its last.

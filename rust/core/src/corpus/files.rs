@@ -17,7 +17,7 @@ use crate::{Part, Result};
 const BLOCKS_OF_SMALL_FILES: u64 = 4;
 const MOST_FILES_IN_LANE: usize = 256;
 /// A plain file whose documents can be found from anywhere is divided into lanes of so many blocks.
-const BLOCKS_OF_STRETCH: u64 = 16;
+const BLOCKS_OF_STRETCH: u64 = 8;
 
 pub enum Input<'a> {
     File(FileRange),
@@ -107,7 +107,7 @@ impl<'a> Iterator for LanePlan<'a> {
             Some((file_range, from)) => (self.stretch(file_range, from), Access::Anyone),
             None => match self.inputs.next()? {
                 Input::Table(rows) => {
-                    return Some((Lane::of_rows(rows, reading, pipeline), Access::Anyone));
+                    return Some((Lane::of_rows(rows, reading, pipeline), Access::LastReaderFirst));
                 }
                 Input::Iterator(rows) => {
                     return Some((Lane::of_rows(rows, reading, pipeline), Access::Caller));
@@ -117,7 +117,10 @@ impl<'a> Iterator for LanePlan<'a> {
                     let from = large.start;
                     (self.stretch(large, from), Access::Anyone)
                 }
-                Input::File(first) => (self.with_next_files(first), Access::Anyone),
+                Input::File(plain) if plain.compression == Compression::None => {
+                    (self.with_next_files(plain), Access::Anyone)
+                }
+                Input::File(first) => (self.with_next_files(first), Access::LastReaderFirst),
             },
         };
         Some((Lane::of_files(file_ranges, reading, pipeline), access))
@@ -133,7 +136,7 @@ impl<'a> LanePlan<'a> {
         file_range.size > 2 * self.stretch_bytes()
             && matches!(file_range.origin, Origin::File { .. })
             && file_range.compression == Compression::None
-            && !matches!(file_range.layout, Layout::Whole | Layout::Csv(_) | Layout::Tsv(_))
+            && !matches!(file_range.layout, Layout::Whole | Layout::Csv(..))
     }
 
     fn stretch(&mut self, file_range: FileRange, from: u64) -> FileRanges<'a> {

@@ -3,14 +3,16 @@
 use std::path::Path;
 
 use ignore::Match;
-use ignore::gitignore::Gitignore;
+use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
 pub struct IgnoreRules(Gitignore);
 
 impl IgnoreRules {
-    /// Lines that are no pattern are passed over, as git does.
-    pub fn read(file: &Path) -> Self {
-        IgnoreRules(Gitignore::new(file).0)
+    /// The patterns start from `folder`. Lines that are no pattern are passed over, as git does.
+    pub fn read(file: &Path, folder: &Path) -> Self {
+        let mut rules = GitignoreBuilder::new(folder);
+        rules.add(file);
+        IgnoreRules(rules.build().unwrap_or_else(|_| Gitignore::empty()))
     }
 
     /// `None` if no rule speaks of `path`, which leaves it to the folders above.

@@ -16,7 +16,12 @@ pub fn open<'a>(file_range: &FileRange, watch: &'a Watch<'a>) -> io::Result<Read
     let (path, start) = (file_range.path.clone(), file_range.start);
     Ok(match file_range.origin.clone() {
         Origin::File { length, modified_ns } => {
-            Box::new(PlannedFile::open(path, start, (length, modified_ns), watch)?)
+            let mut file = File::open(&path)?;
+            if start > 0 {
+                file.seek(SeekFrom::Start(start))?;
+            }
+            let (status_changed, position) = (None, start);
+            Box::new(PlannedFile { file, path, length, modified_ns, status_changed, position, watch })
         }
         Origin::Pipe => Box::new(Interruptible::new(move || File::open(path), watch)?),
         Origin::StandardInput => Box::new(Interruptible::new(|| Ok(io::stdin()), watch)?),
@@ -24,79 +29,57 @@ pub fn open<'a>(file_range: &FileRange, watch: &'a Watch<'a>) -> io::Result<Read
     })
 }
 
-/// A regular file that is looked at again after every read, so no byte of a changed file gets out.
+/// A regular file that is looked at after every read, so no byte of a changed file gets out.
 struct PlannedFile<'a> {
     file: File,
     path: PathBuf,
-    opened_as: Version,
+    length: u64,
+    modified_ns: i128,
+    /// As the first read found it. Unlike the time above, a program cannot set this one back.
+    status_changed: Option<(i64, i64)>,
     position: u64,
     watch: &'a Watch<'a>,
 }
 
-#[derive(PartialEq)]
-struct Version {
-    length: u64,
-    modified_ns: i128,
-    /// Unlike the time above, a program cannot set this one back.
-    #[cfg(unix)]
-    changed: (i64, i64),
-}
-
-impl Version {
-    fn of(metadata: &Metadata) -> io::Result<Self> {
-        #[cfg(unix)]
-        use std::os::unix::fs::MetadataExt;
+impl PlannedFile<'_> {
+    fn is_as_planned(&mut self) -> io::Result<bool> {
+        let metadata = self.file.metadata()?;
         let modified_ns = match metadata.modified()?.duration_since(UNIX_EPOCH) {
             Ok(after) => after.as_nanos() as i128,
             Err(before) => -(before.duration().as_nanos() as i128),
         };
-        Ok(Version {
-            length: metadata.len(),
-            modified_ns,
-            #[cfg(unix)]
-            changed: (metadata.ctime(), metadata.ctime_nsec()),
-        })
+        let status_changed = status_changed(&metadata);
+        Ok((metadata.len(), modified_ns) == (self.length, self.modified_ns)
+            && *self.status_changed.get_or_insert(status_changed) == status_changed)
     }
 }
 
-impl<'a> PlannedFile<'a> {
-    fn open(
-        path: PathBuf,
-        start: u64,
-        planned: (u64, i128),
-        watch: &'a Watch<'a>,
-    ) -> io::Result<Self> {
-        let mut file = File::open(&path)?;
-        if start > 0 {
-            file.seek(SeekFrom::Start(start))?;
-        }
-        let opened_as = Version::of(&file.metadata()?)?;
-        let is_as_planned = (opened_as.length, opened_as.modified_ns) == planned;
-        let file = PlannedFile { file, path, opened_as, position: start, watch };
-        if is_as_planned { Ok(file) } else { Err(file.changed()) }
-    }
+#[cfg(unix)]
+fn status_changed(metadata: &Metadata) -> (i64, i64) {
+    use std::os::unix::fs::MetadataExt;
+    (metadata.ctime(), metadata.ctime_nsec())
+}
 
-    fn changed(&self) -> io::Error {
-        io::Error::other(Error::Malformed(format!(
-            "{} changed while it was read. Run again once nothing writes to it",
-            self.path.display()
-        )))
-    }
+#[cfg(not(unix))]
+fn status_changed(_: &Metadata) -> (i64, i64) {
+    (0, 0)
 }
 
 impl Read for PlannedFile<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         // Files that the system makes up as they are read claim to be empty.
-        let length = self.opened_as.length;
-        if buffer.is_empty() || (length > 0 && self.position == length) {
+        if buffer.is_empty() || (self.length > 0 && self.position == self.length) {
             return Ok(0);
         }
         let count = self.file.read(buffer)?;
         self.position += count as u64;
         self.watch.advance(count as u64);
-        let ends_early = count == 0 && self.position < length;
-        if ends_early || Version::of(&self.file.metadata()?)? != self.opened_as {
-            return Err(self.changed());
+        let ends_early = count == 0 && self.position < self.length;
+        if ends_early || !self.is_as_planned()? {
+            return Err(io::Error::other(Error::Malformed(format!(
+                "{} changed while it was read. Run again once nothing writes to it",
+                self.path.display()
+            ))));
         }
         Ok(count)
     }

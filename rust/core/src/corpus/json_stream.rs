@@ -174,9 +174,9 @@ impl<'a> JsonRecords<'a> {
 impl Rows for JsonRecords<'_> {
     fn read(&mut self, reading: &Reading, take: TakeRow) -> Result<bool> {
         while let Some((length, value)) = self.parse_next(reading)? {
-            if let Some(text) = self.text_of(length, value, reading)?
-                && !take(Text::Bytes(self.fields.get(text)), self.window.position())
-            {
+            let Some(text) = self.text_of(length, value, reading)? else { continue };
+            let (file_range, next) = (&self.window.file_range, self.window.position());
+            if !take(Text::Bytes(file_range.kept(self.fields.get(text), next)), next) {
                 return Ok(true);
             }
         }

@@ -9,6 +9,7 @@ use super::csv::CsvRecords;
 use super::division::Divider;
 use super::file_range::{FileRange, Layout};
 use super::json_stream::{JsonRecords, Shape};
+use super::looks::refuse_other_formats;
 use super::reading::{RECORD_LIMIT, Reading};
 use super::rows::{RowReader, Rows};
 use super::segment::{Segment, count_lines};
@@ -101,6 +102,7 @@ impl<'a> Lane<'a> {
 /// `None` if the file has nothing to read.
 fn open<'a>(mut file_range: FileRange, reading: &Reading<'a>) -> Result<Option<Open<'a>>> {
     let stream = Stream::open(&file_range, reading.transcoder, reading.watch)?;
+    refuse_other_formats(&file_range, stream.head())?;
     let as_rows = |rows: Box<dyn Rows + 'a>| Open::Rows(RowReader::new(rows));
     match &file_range.layout {
         Layout::Json(field) => {
@@ -112,10 +114,10 @@ fn open<'a>(mut file_range: FileRange, reading: &Reading<'a>) -> Result<Option<O
             }
             file_range.layout = Layout::JsonLines(field);
         }
-        layout @ (Layout::Csv(field) | Layout::Tsv(field)) => {
-            let (field, is_tsv) = (field.clone(), matches!(layout, Layout::Tsv(_)));
+        Layout::Csv(field, dialect) => {
+            let (field, dialect) = (field.clone(), *dialect);
             let window = Window::new(Arc::new(file_range), stream);
-            let records = CsvRecords::new(window, field, is_tsv, reading)?;
+            let records = CsvRecords::new(window, field, dialect, reading)?;
             return Ok(records.map(|records| as_rows(Box::new(records))));
         }
         Layout::Whole | Layout::Lines | Layout::Separated(_) | Layout::JsonLines(_) => {}

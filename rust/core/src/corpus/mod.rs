@@ -5,6 +5,7 @@
 
 mod block;
 mod csv;
+mod csv_row;
 mod decompress;
 mod division;
 mod file_range;
@@ -14,6 +15,7 @@ mod input;
 mod json_record;
 mod json_stream;
 mod lane;
+mod looks;
 mod packer;
 mod read_ahead;
 mod reading;
@@ -27,10 +29,11 @@ mod tests;
 mod texts;
 mod window;
 
-pub use file_range::{Compression, Download, Field, FileRange, Layout, Origin};
+pub use file_range::{Compression, Dialect, Download, Field, FileRange, Layout, Origin, Shortened};
 pub use files::{Files, Input, Ticket};
 pub use gitignore::IgnoreRules;
 pub use json_stream::JsonRecords;
+pub use looks::plain_text_sizes;
 pub use packer::{Packer, unpacked};
 pub use read_ahead::Order;
 pub use reading::{RECORD_LIMIT, Reading, Transcoder};

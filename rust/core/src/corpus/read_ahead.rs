@@ -17,8 +17,8 @@ use crate::runtime::serial_time::Activity;
 use crate::{Result, Watch};
 
 /// How much may lie read, for each thread, while it waits for earlier lanes to end.
-const BYTES_AHEAD: usize = 8 << 20;
-/// How many blocks the calling thread keeps in stock for each other thread, when only it can read.
+const BYTES_AHEAD: usize = 2 << 20;
+/// How many blocks a thread keeps in stock for each other thread, when it alone reads a lane.
 const BLOCKS_IN_STOCK: u64 = 3;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -33,6 +33,9 @@ pub enum Order {
 #[derive(Clone, Copy, PartialEq)]
 pub enum Access {
     Anyone,
+    /// Anyone may, but the last reader goes on while the others need blocks. A decompressor has
+    /// megabytes of state in that core's cache, and moving it costs a third of its speed.
+    LastReaderFirst,
     /// Only once the lanes before it have ended. A pipe's writer may be waiting for just that.
     InTurn,
     /// The same, and only the calling thread. Python's iterators may be tied to it.
@@ -69,6 +72,7 @@ struct Started<'a> {
     /// `None` while a thread reads it, and after its end.
     lane: Option<Lane<'a>>,
     access: Access,
+    last_reader: ThreadId,
     blocks: VecDeque<Result<FileBlock>>,
     ended: bool,
 }
@@ -117,15 +121,15 @@ impl<'a> ReadAhead<'a> {
 
     /// Exchanges `block` for the one with this number, which is empty if the inputs end before it.
     pub fn take(&self, number: u64, block: &mut FileBlock, watch: &Watch) -> Result<()> {
-        let is_caller = thread::current().id() == self.caller;
+        let reader = thread::current().id();
         let mut state = lock(&self.state);
         state.spare.push(std::mem::take(block));
         loop {
             let is_there = state.numbered.contains_key(&number);
-            let should_read = !state.ended && (!is_there || (is_caller && state.is_low_on_stock()));
+            let should_read = !state.ended && (!is_there || state.should_restock(reader));
             if should_read
                 && let Some((lane_number, lane)) =
-                    Activity::Locked.during(|| state.claim(is_caller))
+                    Activity::Locked.during(|| state.claim(reader, reader == self.caller))
             {
                 state = self.read(state, lane_number, lane, watch);
             } else if let Some(found) = state.numbered.remove(&number) {
@@ -150,7 +154,8 @@ impl<'a> ReadAhead<'a> {
         watch: &Watch,
     ) -> MutexGuard<'s, State<'a>> {
         let mut block = state.spare.pop().unwrap_or_default();
-        let is_shared = state.started[&lane_number].access == Access::Anyone;
+        let access = state.started[&lane_number].access;
+        let is_shared = matches!(access, Access::Anyone | Access::LastReaderFirst);
         drop(state);
         let activity = if is_shared { Activity::Parallel } else { Activity::Feeding };
         let has_more = watch.check().and_then(|()| activity.during(|| lane.fill(&mut block)));
@@ -163,28 +168,33 @@ impl<'a> ReadAhead<'a> {
 }
 
 impl<'a> State<'a> {
-    fn is_low_on_stock(&self) -> bool {
+    fn should_restock(&self, reader: ThreadId) -> bool {
+        let is_own = |lane: &Started| {
+            lane.last_reader == reader
+                && matches!(lane.access, Access::LastReaderFirst | Access::Caller)
+        };
         let stock = BLOCKS_IN_STOCK * (self.threads as u64 - 1);
-        self.started.values().next().is_some_and(|first| first.access == Access::Caller)
+        self.started.values().next().is_some_and(is_own)
             && self.blocks_numbered < self.blocks_asked_for + stock
     }
 
     /// Takes out the earliest lane that this thread may read now.
-    fn claim(&mut self, is_caller: bool) -> Option<(u64, Lane<'a>)> {
+    fn claim(&mut self, reader: ThreadId, is_caller: bool) -> Option<(u64, Lane<'a>)> {
         let may_read_ahead = self.bytes_ahead < BYTES_AHEAD * self.threads;
         let may_read = |access, is_first: bool| match access {
-            Access::Anyone => is_first || may_read_ahead,
+            Access::Anyone | Access::LastReaderFirst => is_first || may_read_ahead,
             Access::InTurn => is_first,
             Access::Caller => is_first && is_caller,
         };
         for (index, (&number, started)) in self.started.iter_mut().enumerate() {
             if let Some(lane) = started.lane.take_if(|_| may_read(started.access, index == 0)) {
+                started.last_reader = reader;
                 return Some((number, lane));
             }
         }
         let is_first = self.started.is_empty();
         let (lane, access) = self.upcoming.next_if(|(_, access)| may_read(*access, is_first))?;
-        let started = Started { lane: None, access, blocks: VecDeque::new(), ended: false };
+        let started = Started { lane: None, access, last_reader: reader, blocks: VecDeque::new(), ended: false };
         self.lanes_started += 1;
         self.started.insert(self.lanes_started, started);
         Some((self.lanes_started, lane))

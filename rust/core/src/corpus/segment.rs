@@ -6,9 +6,9 @@ use std::sync::Arc;
 
 use memchr::{memchr_iter, memmem};
 
-use super::file_range::{FileRange, Layout, Origin};
+use super::file_range::{FileRange, Layout};
 use super::input;
-use super::json_record::{Fields, Value};
+use super::looks::{looks_binary, looks_like_records};
 use super::reading::Reading;
 use super::stream::{ENCODING_ADVICE, not_utf8};
 use crate::error::quoted;
@@ -54,9 +54,9 @@ impl Segment {
             let fault = format!("the file is not text (it has NUL bytes). {ENCODING_ADVICE}");
             return Err(self.fault(&[], &fault));
         }
-        if self.starts_file && self.file_range.layout_is_guessed && looks_like_json_lines(bytes) {
-            let fault = "this looks like JSON Lines, but is not named so. Give the key of the text \
-                         in the `field` option, or read it as it is with `format=\"text\"`";
+        if self.starts_file && self.file_range.layout_is_guessed && looks_like_records(bytes) {
+            let fault = "this looks like JSON records, but is not named so. Give the key of the \
+                         text in the `field` option, or read it as it is with `format=\"text\"`";
             return Err(self.fault(&[], fault));
         }
         Ok(text)
@@ -70,27 +70,6 @@ impl Segment {
     pub fn fault(&self, before: &[u8], fault: &str) -> Error {
         Error::Malformed(format!("{}: {fault}", self.place(before)))
     }
-}
-
-/// NUL is valid UTF-8, so binary files and unmarked UTF-16 can pass for text. A file that is known
-/// to be text may hold a few.
-pub fn looks_binary(file_range: &FileRange, first_bytes: &[u8]) -> bool {
-    let head = &first_bytes[..first_bytes.len().min(8192)];
-    let nuls = memchr_iter(0, head).count();
-    let is_known_as_text =
-        !file_range.layout_is_guessed || matches!(file_range.origin, Origin::StandardInput);
-    let separates = file_range.layout.terminator().is_some_and(|end| end.bytes().contains(&0));
-    nuls > 0 && !separates && (nuls * 3 > head.len().max(8) || !is_known_as_text)
-}
-
-/// The first line is an object with a string under "text", or the first two are objects.
-fn looks_like_json_lines(bytes: &[u8]) -> bool {
-    if !bytes.starts_with(b"{") {
-        return false;
-    }
-    let mut lines = bytes.split(|&byte| byte == b'\n');
-    let mut next_object = || Fields::default().object(&mut lines.next()?, "text");
-    next_object().is_some_and(|value| matches!(value, Value::Text(_)) || next_object().is_some())
 }
 
 /// Such as "a.txt, line 7", for a `line` that counts from 1 at the start of the file range.

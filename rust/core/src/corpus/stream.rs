@@ -19,7 +19,7 @@ const WIDE_MARKS: [(&[u8], &str); 4] = [
 ];
 pub const ENCODING_ADVICE: &str =
     "If it is text in another encoding, name that with the `encoding` option";
-const HEAD_BYTES: usize = 8 << 10;
+pub const HEAD_BYTES: usize = 8 << 10;
 const CHUNK_BYTES: usize = 128 << 10;
 
 pub struct Stream<'a> {

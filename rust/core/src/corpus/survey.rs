@@ -3,13 +3,13 @@
 
 use memchr::{memchr, memrchr};
 
-use super::block::FileBlock;
+use super::block::{FileBlock, Position};
 use super::division::is_continuation;
-use super::file_range::{Field, FileRange, Layout};
+use super::file_range::{Field, FileRange, Layout, Shortened};
 use super::json_stream::{JsonRecords, Shape};
 use super::lane::Lane;
+use super::looks::looks_binary;
 use super::reading::Reading;
-use super::segment::looks_binary;
 use super::stream::{Stream, read_failure};
 use crate::pipeline::Pipeline;
 use crate::{Part, Result, Text, Watch};
@@ -52,7 +52,7 @@ impl Search {
                 Search::FromAnywhere(Layout::Lines, stream.start)
             }
             Layout::Json(field) => Search::ByParsingJson(field.clone()),
-            Layout::Csv(_) | Layout::Tsv(_) => Search::ByParsingRows,
+            Layout::Csv(..) => Search::ByParsingRows,
             layout => Search::FromAnywhere(layout.clone(), stream.start),
         })
     }
@@ -82,7 +82,7 @@ pub fn next_division(
         }
         Search::ByParsingRows => {
             let mut found = None;
-            for_each_part(file_range, reading, |_, next| {
+            for_each_part(file_range, reading, |_, Position { next, .. }| {
                 found = Some(next).filter(|&next| next > from);
                 found.is_none()
             })?;
@@ -149,21 +149,27 @@ fn scan(
 }
 
 /// The first documents of a file range.
-#[derive(Debug, PartialEq, Eq)]
 pub struct Head {
     pub text_bytes: u64,
     /// The [`FileRange::end`] that selects them, or `None` if they are all there is.
     pub end: Option<u64>,
+    pub shortened: Option<Shortened>,
+}
+
+impl Head {
+    fn ending(end: u64, text_bytes: u64) -> Self {
+        Head { text_bytes, end: Some(end), shortened: None }
+    }
 }
 
 /// Takes documents until they have `wanted` bytes of text, or the next would pass `most`.
 pub fn head(file_range: &FileRange, reading: &Reading, wanted: u64, most: u64) -> Result<Head> {
-    let (mut head, mut seen) = (Head { text_bytes: 0, end: Some(file_range.start) }, 0);
-    let is_all = for_each_part(file_range, reading, |part, next| {
+    let (mut head, mut seen) = (Head::ending(file_range.start, 0), 0);
+    let is_all = for_each_part(file_range, reading, |part, position| {
         seen += part.text.len() as u64;
         let has_room = head.text_bytes < wanted && seen <= most;
         if part.closes && has_room {
-            head = Head { text_bytes: seen, end: Some(next) };
+            head = Head::ending(position.next, seen);
         }
         has_room
     })?;
@@ -179,44 +185,47 @@ pub fn head_of_records(
     most: u64,
 ) -> Result<Head> {
     let mut records = JsonRecords::open(file_range.clone(), field, reading)?;
-    let mut head = Head { text_bytes: 0, end: Some(file_range.start) };
+    let mut head = Head::ending(file_range.start, 0);
     while let Some(record) = records.skip_record(reading)? {
         let text_bytes = head.text_bytes + (record.end - record.start);
         if head.text_bytes >= wanted || text_bytes > most {
             return Ok(head);
         }
-        head = Head { text_bytes, end: Some(record.end) };
+        head = Head::ending(record.end, text_bytes);
     }
     Ok(Head { end: None, ..head })
 }
 
-/// At most `most` bytes from the start of a file range that is one document, cut after a line if
-/// that loses little.
+/// At most `most` bytes of text from the start of a file range. The document that does not fit is
+/// cut, after a line if that loses little.
 pub fn cut_head(file_range: &FileRange, reading: &Reading, most: u64) -> Result<Head> {
-    let mut head = Head { text_bytes: 0, end: None };
-    for_each_part(file_range, reading, |part, next| {
-        let Text::Utf8(text) = part.text else { unreachable!("text files are checked") };
+    let (mut head, mut transcoded) = (Head::ending(file_range.start, 0), Vec::new());
+    let is_all = for_each_part(file_range, reading, |part, position| {
+        let text = part.text.to_utf8(&mut transcoded);
         let room = most - head.text_bytes;
         if text.len() as u64 <= room {
-            head.text_bytes += text.len() as u64;
+            head = Head::ending(position.next, head.text_bytes + text.len() as u64);
             return true;
         }
-        let end = (0..=room as usize).rfind(|&at| text.is_char_boundary(at)).unwrap_or(0);
-        let line_end = memrchr(b'\n', &text.as_bytes()[..end]).map(|at| at + 1);
-        let end = line_end.filter(|at| (end - at) as u64 <= most / 16).unwrap_or(end);
-        head.text_bytes += end as u64;
-        head.end = Some(next - (text.len() - end) as u64);
+        let end = (0..=room as usize).rfind(|&at| !is_continuation(text[at])).unwrap_or(0);
+        let line_end = memrchr(b'\n', &text[..end]).map(|at| at + 1);
+        let kept = line_end.filter(|at| (end - at) as u64 <= most / 16).unwrap_or(end);
+        if kept > 0 {
+            let end = position.text.map_or(position.next, |start| start + kept as u64);
+            head = Head::ending(end, head.text_bytes + kept as u64);
+            head.shortened = position.text.is_none().then_some(Shortened { end, text_bytes: kept });
+        }
         false
     })?;
-    Ok(head)
+    Ok(Head { end: head.end.filter(|_| !is_all), ..head })
 }
 
-/// Calls `take` with each part of a file range and the position after it, while it returns `true`.
+/// Calls `take` with each part of a file range and its position, while it returns `true`.
 /// Tells whether it always did.
 fn for_each_part(
     file_range: &FileRange,
     reading: &Reading,
-    mut take: impl FnMut(Part, u64) -> bool,
+    mut take: impl FnMut(Part, Position) -> bool,
 ) -> Result<bool> {
     // A sample takes little from each of many places, so blocks are small.
     let reading =
@@ -228,7 +237,7 @@ fn for_each_part(
     while goes_on && has_more {
         reading.watch.check()?;
         has_more = lane.fill(&mut block)?;
-        block.for_each_part(&reading, |part, next| goes_on = goes_on && take(part, next))?;
+        block.for_each_part(&reading, |part, at| goes_on = goes_on && take(part, at))?;
     }
     Ok(goes_on)
 }

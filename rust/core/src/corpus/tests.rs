@@ -50,6 +50,7 @@ fn saved(bytes: &[u8], layout: &Layout) -> (NamedTempFile, FileRange) {
         size: bytes.len() as u64,
         start: 0,
         end: None,
+        shortened: None,
     };
     (file, file_range)
 }
@@ -95,7 +96,7 @@ fn random_file(rng: &mut fastrand::Rng) -> (Layout, String, Vec<String>) {
         format!(r#"{{{between}"a": [1, NaN], "t": {text},{between}"z": -Infinity}}"#)
     };
     let objects = |between| texts.iter().map(|text| object(text, between)).collect::<Vec<_>>();
-    let (layout, expected): (_, Vec<_>) = match rng.usize(..10) {
+    let (layout, expected): (_, Vec<_>) = match rng.usize(..11) {
         0 => (Layout::Whole, vec![&text[..]]),
         1 => (Layout::Lines, text.split_inclusive('\n').collect()),
         2 => return (Layout::JsonLines(field()), objects("").join("\r\n \n"), texts),
@@ -103,9 +104,18 @@ fn random_file(rng: &mut fastrand::Rng) -> (Layout, String, Vec<String>) {
         4 => return (Layout::Json(field()), objects("\n ").join("\n"), texts),
         5 => return (Layout::Json(field()), format!("[{} ]\n", objects("\n").join(",")), texts),
         6 => {
-            let row = |text: &String| format!("\r\n1,\"{}\"", text.replace('"', "\"\""));
+            let (is_tsv, delimiter) = rng.choice([(false, ','), (true, '\t')]).unwrap();
+            let row = |text: &String| format!("\r\n1{delimiter}\"{}\"", text.replace('"', "\"\""));
             let rows: String = texts.iter().map(row).collect();
-            return (Layout::Csv(field()), format!("n,t{rows}"), texts);
+            let layout = Layout::Csv(field(), Dialect { is_tsv, quoting: None });
+            return (layout, format!("\"n\"{delimiter}t{rows}"), texts);
+        }
+        7 => {
+            let line = |text: &String| text.replace(['\r', '\n', '\t'], "\"");
+            let lines: Vec<_> = texts.iter().map(line).chain(["5\" long".into()]).collect();
+            let rows: String = lines.iter().map(|line| format!("\n1\t{line}")).collect();
+            let layout = Layout::Csv(field(), Dialect { is_tsv: true, quoting: None });
+            return (layout, format!("n\tt{rows}"), lines);
         }
         _ => {
             let separator =

@@ -8,7 +8,7 @@ use std::time::UNIX_EPOCH;
 
 use pairloom_core::corpus::survey::{Cut, next_division};
 use pairloom_core::corpus::{
-    Compression, Field, FileRange, Files, Input, Layout, Order, Origin, Reading, Separator,
+    Compression, Dialect, Field, FileRange, Files, Input, Layout, Order, Origin, Reading, Separator,
 };
 use pairloom_core::pipeline::{Pipeline, Stages};
 use pairloom_core::runtime::Feed;
@@ -31,8 +31,8 @@ libfuzzer_sys::fuzz_target!(|data: &[u8]| {
         b'P' => Layout::Separated(Separator::new(PARAGRAPH).unwrap()),
         b'S' => Layout::Separated(Separator::new(OVERLAPPING).unwrap()),
         b'A' => Layout::Json(field),
-        b'C' => Layout::Csv(field),
-        b'T' => Layout::Tsv(field),
+        b'C' => Layout::Csv(field, Dialect { is_tsv: false, quoting: None }),
+        b'T' => Layout::Csv(field, Dialect { is_tsv: true, quoting: None }),
         _ => Layout::JsonLines(field),
     };
     let compression = match kind {
@@ -55,6 +55,7 @@ libfuzzer_sys::fuzz_target!(|data: &[u8]| {
         size,
         start: 0,
         end: None,
+        shortened: None,
     };
     let usual = Reading::unwatched(|name| Err(Error::Unsupported(name.into())));
     let reading = Reading { block_bytes: usize::from(*block_bytes) + 1, ..usual.clone() };

@@ -2,68 +2,94 @@
 
 use std::sync::Arc;
 
-use pairloom_core::corpus::{Compression, Field, FileRange, Layout, Origin, Separator};
+use pairloom_core::corpus::{
+    Compression, Dialect, Field, FileRange, Layout, Origin, Separator, Shortened,
+};
 use pyo3::exceptions::PyValueError;
+use pyo3::intern;
 use pyo3::prelude::*;
+use pyo3::pybacked::PyBackedStr;
 
 use super::host::Url;
 
 pub struct FileRangeArgument(pub FileRange);
 
+#[derive(FromPyObject)]
+struct Attributes {
+    name: std::path::PathBuf,
+    origin: PyBackedStr,
+    format: PyBackedStr,
+    compression: PyBackedStr,
+    options: Options,
+    size: u64,
+    start: u64,
+    end: Option<u64>,
+    shortened: Option<(u64, usize)>,
+}
+
+/// `pairloom.corpus.options.Options`.
+#[derive(FromPyObject)]
+pub struct Options {
+    by_line: bool,
+    separator: Option<String>,
+    field: Option<String>,
+    encoding: PyBackedStr,
+    skips_missing: bool,
+    quoting: Option<bool>,
+}
+
 impl<'py> FromPyObject<'_, 'py> for FileRangeArgument {
     type Error = PyErr;
 
     fn extract(range: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
-        let options = range.getattr("options")?;
-        let format: String = range.getattr("format")?.extract()?;
-        let encoding: String = options.getattr("encoding")?.extract()?;
+        let Attributes { name, origin, format, compression, options, size, start, end, shortened } =
+            range.extract()?;
         Ok(FileRangeArgument(FileRange {
-            path: range.getattr("name")?.extract()?,
-            origin: origin(&range)?,
-            compression: compression(&range.getattr("compression")?.extract::<String>()?)?,
-            encoding: Some(encoding).filter(|name| name != "utf-8"),
-            layout: layout(&format, &options)?,
+            path: name,
+            origin: self::origin(&origin, &range)?,
+            compression: self::compression(&compression)?,
+            encoding: (options.encoding != "utf-8").then(|| options.encoding.to_string()),
+            layout: options.layout(&format)?,
             layout_is_guessed: format == "guessed text",
-            size: range.getattr("size")?.extract()?,
-            start: range.getattr("start")?.extract()?,
-            end: range.getattr("end")?.extract()?,
+            size,
+            start,
+            end,
+            shortened: shortened.map(|(end, text_bytes)| Shortened { end, text_bytes }),
         }))
     }
 }
 
-/// `options` is a `pairloom.corpus.options.Options`.
-pub fn field(options: &Bound<'_, PyAny>) -> PyResult<Field> {
-    Ok(Field {
-        name: options.getattr("key")?.extract()?,
-        is_stated: !options.getattr("field")?.is_none(),
-        skips_missing: options.getattr("skips_missing")?.extract()?,
-    })
-}
-
-fn layout(format: &str, options: &Bound<'_, PyAny>) -> PyResult<Layout> {
-    Ok(match format {
-        "text" | "guessed text" => {
-            let separator: Option<String> = options.getattr("separator")?.extract()?;
-            match separator.as_deref().and_then(Separator::new) {
-                Some(separator) => Layout::Separated(separator),
-                None if options.getattr("by_line")?.extract()? => Layout::Lines,
-                None => Layout::Whole,
-            }
+impl Options {
+    pub fn field(&self) -> Field {
+        Field {
+            name: self.field.as_deref().unwrap_or(Field::DEFAULT_NAME).to_owned(),
+            is_stated: self.field.is_some(),
+            skips_missing: self.skips_missing,
         }
-        "jsonl" => Layout::JsonLines(field(options)?),
-        "json" => Layout::Json(field(options)?),
-        "csv" => Layout::Csv(field(options)?),
-        "tsv" => Layout::Tsv(field(options)?),
-        other => return Err(unknown(other)),
-    })
+    }
+
+    fn layout(&self, format: &str) -> PyResult<Layout> {
+        Ok(match format {
+            "text" | "guessed text" => match self.separator.as_deref().and_then(Separator::new) {
+                Some(separator) => Layout::Separated(separator),
+                None if self.by_line => Layout::Lines,
+                None => Layout::Whole,
+            },
+            "jsonl" => Layout::JsonLines(self.field()),
+            "json" => Layout::Json(self.field()),
+            "csv" | "tsv" => {
+                Layout::Csv(self.field(), Dialect { is_tsv: format == "tsv", quoting: self.quoting })
+            }
+            other => return Err(unknown(other)),
+        })
+    }
 }
 
-fn origin(range: &Bound<'_, PyAny>) -> PyResult<Origin> {
-    Ok(match range.getattr("origin")?.extract::<String>()?.as_str() {
+fn origin(name: &str, range: &Bound<'_, PyAny>) -> PyResult<Origin> {
+    Ok(match name {
         "file" => {
-            let stamp = range.getattr("stamp")?;
-            let length = stamp.getattr("size")?.extract()?;
-            Origin::File { length, modified_ns: stamp.getattr("version")?.extract()? }
+            let (length, modified_ns) = range.getattr(intern!(range.py(), "stamp"))?.extract()?;
+            Origin::File { length, modified_ns }
         }
         "pipe" => Origin::Pipe,
         "stdin" => Origin::StandardInput,

@@ -10,7 +10,7 @@ use pyo3::types::PyBytes;
 
 use super::Inputs;
 use super::codec::transcoder;
-use super::file_range::{FileRangeArgument, field};
+use super::file_range::{FileRangeArgument, Options};
 use super::host::reading;
 
 /// Copies the documents of some inputs into buffers that can be sent to another process.
@@ -55,10 +55,10 @@ impl JsonRecords {
     fn new(
         py: Python<'_>,
         file_range: FileRangeArgument,
-        options: &Bound<'_, PyAny>,
+        options: Options,
     ) -> PyResult<Self> {
         let (file_range, unwatched) = (file_range.0, Reading::unwatched(transcoder));
-        let field = corpus::Field { is_stated: true, ..field(options)? };
+        let field = corpus::Field { is_stated: true, ..options.field() };
         let records = reading(py, None, |_| {
             corpus::JsonRecords::open(file_range.clone(), field, &unwatched)
         })?;

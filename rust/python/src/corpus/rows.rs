@@ -6,7 +6,7 @@ use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::PyIterator;
 
-use super::file_range::field;
+use super::file_range::Options;
 use super::host::carried;
 use crate::ffi::arrow::{Chunk, Chunks, null_row};
 use crate::ffi::text::view;
@@ -55,11 +55,17 @@ pub struct ColumnRows {
 }
 
 /// `pairloom.corpus.columns.Place`.
+#[derive(FromPyObject)]
 struct Place {
     name: std::path::PathBuf,
     first_row: u64,
     size: u64,
+    #[pyo3(attribute("options"), from_py_with = field)]
     field: Field,
+}
+
+fn field(options: &Bound<'_, PyAny>) -> PyResult<Field> {
+    Ok(options.extract::<Options>()?.field())
 }
 
 struct OpenColumn {
@@ -79,8 +85,7 @@ impl ColumnRows {
     fn next_column(&self, py: Python<'_>) -> PyResult<Option<OpenColumn>> {
         let Some(column) = self.columns.bind(py).clone().next() else { return Ok(None) };
         let column = column?;
-        let place = column.getattr("place")?;
-        let place = (!place.is_none()).then(|| Place::of(&place)).transpose()?;
+        let place = column.getattr("place")?.extract()?;
         let mut chunks = Chunks::of(&column.getattr("array")?)?;
         Ok(Some(OpenColumn { chunk: chunks.next_chunk()?, chunks, row: 0, place }))
     }
@@ -120,15 +125,6 @@ impl Rows for ColumnRows {
 }
 
 impl Place {
-    fn of(place: &Bound<'_, PyAny>) -> PyResult<Self> {
-        Ok(Place {
-            name: place.getattr("name")?.extract()?,
-            first_row: place.getattr("first_row")?.extract()?,
-            size: place.getattr("size")?.extract()?,
-            field: field(&place.getattr("options")?)?,
-        })
-    }
-
     /// A row of a file, unless it is passed over.
     fn checked<'t>(
         &self,

@@ -8,7 +8,7 @@ use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 
 use super::codec::transcoder;
-use super::file_range::{FileRangeArgument, field};
+use super::file_range::{FileRangeArgument, Options};
 use super::host::{raised, reading};
 use crate::training::counts::Counter;
 
@@ -18,6 +18,12 @@ fn first_text(py: Python<'_>, file: FileRangeArgument) -> PyResult<Option<Bound<
     let text =
         reading(py, None, |watch| survey::first_text(&file.0, &Reading::new(transcoder, watch)))?;
     Ok(text.map(|text| PyBytes::new(py, &text)))
+}
+
+/// The size of each local file whose first `most` bytes are UTF-8 with no NUL, or else `None`.
+#[pyfunction]
+fn plain_text_sizes(py: Python<'_>, paths: Vec<PathBuf>, most: u64) -> PyResult<Vec<Option<u64>>> {
+    reading(py, None, |watch| corpus::plain_text_sizes(&paths, most, watch))
 }
 
 /// The first position past `start` where a file range can be divided between documents. A file that
@@ -47,13 +53,22 @@ struct Head {
     text_bytes: u64,
     /// The `end` that selects them, or `None` if they are all there is.
     end: Option<u64>,
+    /// The `shortened` that goes with it.
+    shortened: Option<(u64, usize)>,
 }
 
 #[pymethods]
 impl Head {
     #[new]
-    fn new(text_bytes: u64, end: Option<u64>) -> Self {
-        Head { text_bytes, end }
+    #[pyo3(signature = (text_bytes, end, shortened=None))]
+    fn new(text_bytes: u64, end: Option<u64>, shortened: Option<(u64, usize)>) -> Self {
+        Head { text_bytes, end, shortened }
+    }
+}
+
+impl From<survey::Head> for Head {
+    fn from(survey::Head { text_bytes, end, shortened }: survey::Head) -> Self {
+        Head { text_bytes, end, shortened: shortened.map(|record| (record.end, record.text_bytes)) }
     }
 }
 
@@ -71,7 +86,7 @@ fn head(
         let reading = Reading { stray_marker, ..Reading::new(transcoder, watch) };
         survey::head(&file_range.0, &reading, wanted, most)
     })?;
-    Ok(Head::new(head.text_bytes, head.end))
+    Ok(head.into())
 }
 
 /// The same for JSON whose field holds more than a string.
@@ -79,25 +94,25 @@ fn head(
 fn head_of_records(
     py: Python<'_>,
     file_range: FileRangeArgument,
-    options: &Bound<'_, PyAny>,
+    options: Options,
     wanted: u64,
     most: u64,
 ) -> PyResult<Head> {
-    let field = field(options)?;
+    let field = options.field();
     let head = reading(py, None, |watch| {
         let reading = Reading::new(transcoder, watch);
         survey::head_of_records(&file_range.0, field, &reading, wanted, most)
     })?;
-    Ok(Head::new(head.text_bytes, head.end))
+    Ok(head.into())
 }
 
-/// At most `most` bytes of a file range that is one document.
+/// At most `most` bytes of text from the start of a file range, whose last document may be cut.
 #[pyfunction]
 fn cut_head(py: Python<'_>, file_range: FileRangeArgument, most: u64) -> PyResult<Head> {
     let head = reading(py, None, |watch| {
         survey::cut_head(&file_range.0, &Reading::new(transcoder, watch), most)
     })?;
-    Ok(Head::new(head.text_bytes, head.end))
+    Ok(head.into())
 }
 
 /// The text of a whole file, without its byte order mark, which overrides `encoding`.
@@ -114,8 +129,8 @@ struct IgnoreRules(corpus::IgnoreRules);
 #[pymethods]
 impl IgnoreRules {
     #[new]
-    fn new(file: PathBuf) -> Self {
-        IgnoreRules(corpus::IgnoreRules::read(&file))
+    fn new(file: PathBuf, folder: PathBuf) -> Self {
+        IgnoreRules(corpus::IgnoreRules::read(&file, &folder))
     }
 
     /// `None` if no rule speaks of `path`.
@@ -132,5 +147,6 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(first_text, module)?)?;
     module.add_function(wrap_pyfunction!(head, module)?)?;
     module.add_function(wrap_pyfunction!(head_of_records, module)?)?;
-    module.add_function(wrap_pyfunction!(next_division, module)?)
+    module.add_function(wrap_pyfunction!(next_division, module)?)?;
+    module.add_function(wrap_pyfunction!(plain_text_sizes, module)?)
 }
