@@ -65,13 +65,14 @@ class FileRange(NamedTuple):
     """A record that gives only the start of its text: where it ends, and how many bytes."""
 
     @classmethod
-    def of_file(cls, file: File) -> "FileRange":
-        """The whole file as it is now."""
-        name, (origin, stamp) = name_of(file.path), _inspect(file.path)
-        compression = extensions(name)[1]
-        return cls(
-            file.path, name, origin, file.format, compression, file.options, stamp, stamp.size or 0
-        )
+    def of_file(cls, file: File, local: tuple[int, int] | None = None) -> "FileRange":
+        """The whole file as it is now. `local` is its stamp, if that is known already."""
+        path, format, options = file
+        if local is None:
+            name, (origin, stamp) = name_of(path), _inspect(path)
+        else:
+            name, origin, stamp = path, "file", Stamp._make(local)
+        return cls(path, name, origin, format, extensions(name)[1], options, stamp, stamp.size or 0)
 
     @property
     def file(self) -> File:

@@ -4,6 +4,7 @@ import itertools
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from pairloom import _core
 from pairloom.corpus.columns import Column, Columns, arrow_arrays
 from pairloom.corpus.files import File, FileRange, Files
 from pairloom.corpus.skipped import Skipped
@@ -20,18 +21,18 @@ class FilesMember:
 
     def contents(self, default_field: str | None) -> Files:
         """Look at the files as they are now."""
-        ranges = [FileRange.of_file(_with_field(file, default_field)) for file in self.files]
-        for file_range in ranges:
-            if file_range.is_pipe and self._was_read:
-                raise _already_read(file_range.name, "copy it to a file first")
+        files = self.files
+        if default_field is not None:
+            files = [_with_field(file, default_field) for file in files]
+        ranges = list(map(FileRange.of_file, files, _core.corpus.stamps([f.path for f in files])))
+        if self._was_read and (pipes := [pipe.name for pipe in ranges if pipe.is_pipe]):
+            raise _already_read(pipes[0], "copy it to a file first")
         self._was_read = True
         return Files(ranges, Skipped())
 
 
-def _with_field(file: File, field: str | None) -> File:
+def _with_field(file: File, field: str) -> File:
     """`field` is the default of a caller whose records hold lists."""
-    if field is None:
-        return file
     format = "json" if file.format == "guessed text" else file.format
     stated = field if file.options.field is None else file.options.field
     return File(file.path, format, file.options._replace(field=stated, holds_lists=True))

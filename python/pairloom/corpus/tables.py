@@ -19,6 +19,8 @@ from pairloom.corpus.files import FileRange
 pa: Any = require("pyarrow", "parquet", "reading Parquet or Arrow")
 
 _BATCH_BYTES = 1 << 20
+_BUFFER_BYTES = 1 << 20
+_REMOTE_BUFFER_BYTES = 8 << 20  # each is a request
 _FIRST_BATCH_ROWS = 16
 # A dictionary lets any row be long, whatever those before it were.
 _MOST_BATCH_ROWS = 2048
@@ -129,8 +131,9 @@ class _Parquet(Table):
         import pyarrow.parquet as pq
 
         self._footer = _footer(self.file_range._replace(start=0, end=None, size=0, shortened=None))
+        buffer_size = _REMOTE_BUFFER_BYTES if self.file_range.origin == "url" else _BUFFER_BYTES
         self._file = pq.ParquetFile(
-            self._source, metadata=self._footer.metadata, buffer_size=1 << 20, pre_buffer=False
+            self._source, metadata=self._footer.metadata, buffer_size=buffer_size, pre_buffer=False
         )
         if self._footer.metadata is None:
             self._footer.remember(self._file.metadata)

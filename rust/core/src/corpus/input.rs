@@ -4,9 +4,10 @@ use std::fs::{File, Metadata};
 use std::io::{self, Cursor, ErrorKind, Read, Seek, SeekFrom};
 use std::path::PathBuf;
 use std::sync::mpsc::{Receiver, RecvTimeoutError, sync_channel};
-use std::time::{Duration, UNIX_EPOCH};
+use std::time::Duration;
 
 use super::file_range::{FileRange, Origin};
+use super::local_files::stamp;
 use crate::{Error, Watch};
 
 pub type Reader<'a> = Box<dyn Read + Send + 'a>;
@@ -44,12 +45,8 @@ struct PlannedFile<'a> {
 impl PlannedFile<'_> {
     fn is_as_planned(&mut self) -> io::Result<bool> {
         let metadata = self.file.metadata()?;
-        let modified_ns = match metadata.modified()?.duration_since(UNIX_EPOCH) {
-            Ok(after) => after.as_nanos() as i128,
-            Err(before) => -(before.duration().as_nanos() as i128),
-        };
         let status_changed = status_changed(&metadata);
-        Ok((metadata.len(), modified_ns) == (self.length, self.modified_ns)
+        Ok(stamp(&metadata)? == (self.length, self.modified_ns)
             && *self.status_changed.get_or_insert(status_changed) == status_changed)
     }
 }

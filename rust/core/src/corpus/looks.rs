@@ -1,18 +1,11 @@
 //! What a file's first bytes show that it is, whatever it is called.
 
-use std::fs::{self, File};
-use std::io::Read;
-use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-
-use memchr::{memchr, memchr_iter};
+use memchr::memchr_iter;
 
 use super::file_range::{Field, FileRange, Origin};
 use super::json_record::{Fields, Value};
 use super::stream::HEAD_BYTES;
-use crate::runtime::broadcast_watched;
-use crate::{Error, Result, Watch};
+use crate::{Error, Result};
 
 /// How the formats start that are no text, and what to do about each.
 const SIGNATURES: [(&[u8], &str); 6] = [
@@ -23,8 +16,6 @@ const SIGNATURES: [(&[u8], &str); 6] = [
     (b"PAR1\x15", "Parquet. Say so with `format=\"parquet\"`"),
     (b"ARROW1\0", "Arrow. Say so with `format=\"arrow\"`"),
 ];
-/// Fewer files than this are not worth waking a thread for.
-const FILES_FOR_A_THREAD: usize = 256;
 
 /// Names the format of a file that is misnamed, where "not UTF-8" would send its user astray.
 pub fn refuse_other_formats(file_range: &FileRange, head: &[u8]) -> Result<()> {
@@ -55,32 +46,4 @@ pub fn looks_like_records(first_bytes: &[u8]) -> bool {
         Some(Value::Text(_)) => true,
         Some(_) => next_object(&mut rest.strip_prefix(b",").unwrap_or(rest)).is_some(),
     }
-}
-
-/// The size of each file whose first `most` bytes are UTF-8 with no NUL. This is the quick way to
-/// know many files for text. `None` only means that it takes a closer look.
-pub fn plain_text_sizes(paths: &[PathBuf], most: u64, watch: &Watch) -> Result<Vec<Option<u64>>> {
-    let (sizes, next) = (vec![OnceLock::new(); paths.len()], AtomicUsize::new(0));
-    let threads = (paths.len() < FILES_FOR_A_THREAD).then_some(1);
-    broadcast_watched(threads, watch, &|_| {
-        let mut buffer = Vec::new();
-        while let index = next.fetch_add(1, Relaxed)
-            && index < paths.len()
-            && watch.check().is_ok()
-        {
-            sizes[index].get_or_init(|| plain_text_size(&paths[index], most, &mut buffer));
-        }
-    });
-    watch.check()?;
-    Ok(sizes.into_iter().map(|size| size.into_inner().flatten()).collect())
-}
-
-fn plain_text_size(path: &Path, most: u64, buffer: &mut Vec<u8>) -> Option<u64> {
-    // A pipe must not even be opened.
-    let size = fs::metadata(path).ok().filter(fs::Metadata::is_file)?.len();
-    buffer.resize(size.min(most) as usize, 0);
-    File::open(path).ok()?.read_exact(buffer).ok()?;
-    let is_utf8 = simdutf8::compat::from_utf8(buffer)
-        .map_or_else(|error| error.error_len().is_none() && size > most, |_| true);
-    (is_utf8 && memchr(0, buffer).is_none()).then_some(size)
 }

@@ -15,6 +15,7 @@ mod input;
 mod json_record;
 mod json_stream;
 mod lane;
+pub mod local_files;
 mod looks;
 mod packer;
 mod read_ahead;
@@ -33,7 +34,6 @@ pub use file_range::{Compression, Dialect, Download, Field, FileRange, Layout, O
 pub use files::{Files, Input, Ticket};
 pub use gitignore::IgnoreRules;
 pub use json_stream::JsonRecords;
-pub use looks::plain_text_sizes;
 pub use packer::{Packer, unpacked};
 pub use read_ahead::Order;
 pub use reading::{RECORD_LIMIT, Reading, Transcoder};

@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 use std::io::Write;
 use std::sync::Mutex;
-use std::time::UNIX_EPOCH;
 
 use tempfile::NamedTempFile;
 
@@ -38,16 +37,15 @@ fn field() -> Field {
 fn saved(bytes: &[u8], layout: &Layout) -> (NamedTempFile, FileRange) {
     let mut file = NamedTempFile::new().unwrap();
     file.write_all(bytes).unwrap();
-    let modified = file.as_file().metadata().unwrap().modified().unwrap();
-    let modified_ns = modified.duration_since(UNIX_EPOCH).unwrap().as_nanos() as i128;
+    let (length, modified_ns) = local_files::stamp(&file.as_file().metadata().unwrap()).unwrap();
     let file_range = FileRange {
         path: file.path().to_owned(),
-        origin: Origin::File { length: bytes.len() as u64, modified_ns },
+        origin: Origin::File { length, modified_ns },
         compression: Compression::None,
         encoding: None,
         layout: layout.clone(),
         layout_is_guessed: false,
-        size: bytes.len() as u64,
+        size: length,
         start: 0,
         end: None,
         shortened: None,

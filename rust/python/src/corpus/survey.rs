@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use pairloom_core::corpus::local_files::{self, Stamp};
 use pairloom_core::corpus::survey::{self, Cut};
 use pairloom_core::corpus::{self, Reading};
 use pyo3::prelude::*;
@@ -20,10 +21,16 @@ fn first_text(py: Python<'_>, file: FileRangeArgument) -> PyResult<Option<Bound<
     Ok(text.map(|text| PyBytes::new(py, &text)))
 }
 
+/// The size and the time in nanoseconds of each regular local file, or else `None`.
+#[pyfunction]
+fn stamps(py: Python<'_>, paths: Vec<PathBuf>) -> PyResult<Vec<Option<Stamp>>> {
+    reading(py, None, |watch| local_files::stamps(&paths, watch))
+}
+
 /// The size of each local file whose first `most` bytes are UTF-8 with no NUL, or else `None`.
 #[pyfunction]
 fn plain_text_sizes(py: Python<'_>, paths: Vec<PathBuf>, most: u64) -> PyResult<Vec<Option<u64>>> {
-    reading(py, None, |watch| corpus::plain_text_sizes(&paths, most, watch))
+    reading(py, None, |watch| local_files::plain_text_sizes(&paths, most, watch))
 }
 
 /// The first position past `start` where a file range can be divided between documents. A file that
@@ -148,5 +155,6 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(head, module)?)?;
     module.add_function(wrap_pyfunction!(head_of_records, module)?)?;
     module.add_function(wrap_pyfunction!(next_division, module)?)?;
-    module.add_function(wrap_pyfunction!(plain_text_sizes, module)?)
+    module.add_function(wrap_pyfunction!(plain_text_sizes, module)?)?;
+    module.add_function(wrap_pyfunction!(stamps, module)?)
 }
