@@ -26,7 +26,6 @@ def main() -> None:
 
     tokenizer = pairloom.load(options.model)
     model = AutoModelForCausalLM.from_pretrained(options.model, dtype="float32")
-    model.config.use_cache = False  # with a cache, packed conversations would see each other
     with tempfile.TemporaryDirectory() as scratch:
         store = tokenizer.encode_files(options.chats, Path(scratch, "tokens"), chat=True)
         held_out, training = store[:3].packed(ROW_LENGTH), store[3:].packed(ROW_LENGTH)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torch
 import transformers
-from torch.utils.data import DataLoader, DistributedSampler
+from torch.utils.data import ConcatDataset, DataLoader, DistributedSampler
 
 import pairloom
 from tests.corpora import EOS, random_documents, small_tokenizer
@@ -71,19 +71,51 @@ def test_the_loss_of_packed_rows_is_that_of_their_documents_apart(store, attenti
     assert model(**batch, use_cache=False).loss.item() != pytest.approx(apart, rel=1e-3)
 
 
-def test_the_trainer_takes_packed_rows_and_keeps_their_documents_apart(store, tmp_path):
-    model, rows = tiny_model(), store[:12].packed(64)
-    apart = loss_of_documents_apart(model, rows)
+def trainer_of(model, rows, folder, **options):
     arguments = transformers.TrainingArguments(
-        tmp_path / "model",
+        folder / "model",
         per_device_train_batch_size=len(rows),
+        per_device_eval_batch_size=len(rows),
+        dataloader_num_workers=options.pop("workers", 0),
         max_steps=1,
         use_cpu=True,
         save_strategy="no",
         report_to=[],
     )
-    trainer = transformers.Trainer(
-        model, arguments, train_dataset=rows, eval_dataset=store.dataset(64)
-    )
-    assert trainer.train().training_loss == pytest.approx(apart, rel=1e-5)
-    assert trainer.evaluate()["eval_loss"] > 0
+    return transformers.Trainer(model, arguments, train_dataset=rows, eval_dataset=rows, **options)
+
+
+def transformers_tokenizer(folder):
+    TOKENIZER.save(folder / "tokenizer.json")
+    file = str(folder / "tokenizer.json")
+    return transformers.PreTrainedTokenizerFast(tokenizer_file=file, pad_token=EOS)
+
+
+@pytest.mark.parametrize("given", ["nothing", "tokenizer", "workers", "collator", "wrapped rows"])
+def test_the_trainer_keeps_packed_documents_apart(store, tmp_path, given):
+    model, rows, tokenizer = tiny_model(), store[:12].packed(64), transformers_tokenizer(tmp_path)
+    apart = pytest.approx(loss_of_documents_apart(model, rows), rel=1e-5)
+    options = {
+        "nothing": {},
+        "workers": {"processing_class": tokenizer, "workers": 1},
+        "collator": {"data_collator": transformers.DataCollatorForSeq2Seq(tokenizer)},
+    }.get(given, {"processing_class": tokenizer})
+    if given == "wrapped rows":
+        rows = ConcatDataset([pairloom.mix([rows])])
+    trainer = trainer_of(model, rows, tmp_path, **options)
+    model.config.use_cache = True  # as the Trainer of transformers 4 leaves it
+    assert trainer.evaluate()["eval_loss"] == apart
+    assert trainer.train().training_loss == apart
+
+
+def test_windows_are_collated_as_any_other_examples(store, tmp_path):
+    collator = transformers.DataCollatorWithPadding(transformers_tokenizer(tmp_path))
+    assert "attention_mask" in next(iter(DataLoader(store.dataset(16), 2, collate_fn=collator)))
+    assert "attention_mask" not in next(iter(DataLoader(store.packed(16), 2, collate_fn=collator)))
+
+
+def test_the_trainer_refuses_packed_rows_for_a_model_without_positions(store, tmp_path):
+    config = transformers.BloomConfig(vocab_size=TOKENIZER.vocab_size, hidden_size=8, n_layer=1)
+    trainer = trainer_of(transformers.BloomForCausalLM(config), store[:12].packed(64), tmp_path)
+    with pytest.raises(ValueError, match="takes no position_ids"):
+        trainer.train()

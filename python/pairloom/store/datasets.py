@@ -9,6 +9,7 @@ from typing import SupportsIndex, TypeAlias
 
 from pairloom import _core
 from pairloom._lazy import np, npt
+from pairloom.store.collating import correct_the_calling_loader
 from pairloom.store.reader import Reader
 
 Example: TypeAlias = "dict[str, npt.NDArray[np.int64]]"
@@ -44,6 +45,8 @@ class Dataset(ABC):
     def _example(self, position: int) -> Example: ...
 
     def __getitem__(self, index: SupportsIndex) -> Example:
+        if self._has_positions:
+            correct_the_calling_loader()
         return self._example(position_of(index, len(self), "example"))
 
     def __iter__(self) -> Iterator[Example]:
