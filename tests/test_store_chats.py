@@ -181,3 +181,14 @@ def test_the_second_format_still_opens_whole():
     assert [tokenizer.decode(ids) for ids in store] == ["user:ab</s>assistant:cd</s>"] * 2
     assert tokenizer.decode(store[1][store.assistant_mask(1)]) == "cd</s>"
     assert tokenizer.eos_token_id == 0 and tokenizer.chat_template.startswith("{% for")
+
+
+def test_the_targets_of_windows_are_the_answers(tokenizer, tmp_path):
+    corpus = Corpus.from_texts(RECORDS)
+    store = tokenizer.encode_files(corpus, tmp_path, chat=True, shard_bytes=3000)[2:]
+    ids = np.concatenate(list(store)).astype(np.int64)
+    labels = np.where(np.concatenate([*map(store.assistant_mask, range(len(store)))]), ids, -100)
+    inputs, targets = (np.ravel(side) for side in zip(*store.windows(16, 3), strict=True))
+    assert inputs.tolist() == ids[: len(inputs)].tolist()
+    assert targets.tolist() == labels[1 : len(inputs) + 1].tolist()
+    assert targets.dtype == np.int64 and 0 < np.mean(targets == -100) < 1

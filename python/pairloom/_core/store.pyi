@@ -12,6 +12,7 @@ from pairloom.corpus.files import Source
 from pairloom.store.manifest import Shard
 
 DRAFT_PREFIX: str
+IGNORED_LABEL: int
 
 @final
 class Summary:
@@ -67,8 +68,10 @@ class Store:
     def ids(self, start: int, stop: int) -> View:
         """These tokens, which lie in one shard."""
     def mask(self, start: int, stop: int) -> View: ...
-    def windows(self, starts: NDArray[np.uint64], length: int) -> NDArray[np.uint8]:
-        """A copy of the stored bytes of `length` tokens from each of `starts` on."""
+    def windows(
+        self, starts: NDArray[np.uint64], length: int
+    ) -> tuple[NDArray[np.uint8], NDArray[np.uint8] | None]:
+        """The stored ids of `length` tokens from each of `starts` on, and their mask if any."""
     def example(self, start: int, stop: int) -> dict[str, NDArray[np.int64]]: ...
 
 @final

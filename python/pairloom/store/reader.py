@@ -12,6 +12,7 @@ from typing import Any
 
 import pairloom
 from pairloom import _core
+from pairloom._core.store import IGNORED_LABEL
 from pairloom._lazy import np, npt
 from pairloom.store.manifest import MANIFEST_FILE, TOKENIZER_FILE, Manifest
 
@@ -84,10 +85,16 @@ class Reader:
                 yield ids[start - first : end - first]
             next_number += len(bounds) - 1
 
-    def windows(self, starts: npt.NDArray[np.uint64], length: int) -> npt.NDArray[np.integer[Any]]:
-        """A copy of `length` tokens from each of `starts` on, in one flat array."""
+    def windows(
+        self, starts: npt.NDArray[np.uint64], length: int
+    ) -> tuple[npt.NDArray[np.integer[Any]], npt.NDArray[np.integer[Any]]]:
+        """The inputs and the targets of the windows at `starts`, a row of `length` for each."""
+        stored, mask = self.native.windows(starts, length + 1)
         id_type = np.dtype(self.manifest.dtype).newbyteorder("<")
-        return self.native.windows(starts, length).view(id_type)
+        ids = labels = stored.view(id_type).reshape(-1, length + 1)
+        if mask is not None:
+            labels = np.where(mask.reshape(ids.shape), ids.astype(np.int32), IGNORED_LABEL)
+        return ids[:, :-1], labels[:, 1:]
 
     def verify(self, threads: int | None, progress: bool | None) -> None:
         names = [shard.name for shard in self._shards]

@@ -149,7 +149,8 @@ class TokenStore:
 
         The windows do not overlap, and run across documents and shards. A `seed` shuffles them.
         Each of `world_size` ranks gets its own batches, and as many as the others; what is left
-        over is dropped. `start` resumes after that many of this rank's batches.
+        over is dropped. `start` resumes after that many of this rank's batches. In a store of
+        chats, a target outside the assistant's mask is -100.
 
         >>> store = tok.encode_files("data/english.txt", "tokens")
         >>> inputs, targets = next(store.windows(64, 4, seed=0))
@@ -185,6 +186,7 @@ class TokenStore:
             if seed is not None:
                 windows = _core.store.shuffled(window_count, seed, windows)
             starts = windows * np.uint64(length) + np.uint64(self._tokens.start)
-            stored = self._reader.windows(starts, length + 1)
-            for rows in stored.reshape(len(group), batch_size, length + 1):
-                yield rows[:, :-1].astype(np.int64), rows[:, 1:].astype(np.int64)
+            inputs, targets = self._reader.windows(starts, length)
+            for row in range(0, len(starts), batch_size):
+                rows = slice(row, row + batch_size)
+                yield inputs[rows].astype(np.int64), targets[rows].astype(np.int64)

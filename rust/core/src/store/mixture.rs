@@ -6,6 +6,7 @@
 //! no period that could hand all of one source to one rank. More sources are halved, and halved
 //! again. A seed means the same order in every release.
 
+use super::reader::running_totals;
 use super::shuffle::{Shuffle, mix};
 
 pub struct Mixture {
@@ -19,10 +20,7 @@ pub struct Mixture {
 impl Mixture {
     /// Draws `draws[i]` items from a dataset of `lengths[i]`.
     pub fn new(lengths: Vec<u64>, draws: &[u64], seed: u64) -> Self {
-        let mut drawn_before = vec![0];
-        draws
-            .iter()
-            .for_each(|more| drawn_before.push(drawn_before[drawn_before.len() - 1] + more));
+        let drawn_before = running_totals(draws.iter().copied());
         Mixture { lengths, drawn_before, seed: mix(seed) }
     }
 

@@ -14,7 +14,7 @@ pub use index::IdType;
 pub use mapping::Bytes;
 pub use mixture::Mixture;
 pub use packing::Packing;
-pub use reader::{Example, Store};
+pub use reader::{Example, IGNORED_LABEL, Store};
 pub use shard::{ShardFormat, Summary, inspect_all};
 pub use shuffle::Shuffle;
 pub use writer::{Rows, ShardWriter};

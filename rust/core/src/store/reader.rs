@@ -12,7 +12,7 @@ use super::shard::{ShardFile, ShardFormat, Summary};
 use crate::{Error, Result};
 
 /// The label that the losses of PyTorch and transformers pass over.
-const IGNORED: i64 = -100;
+pub const IGNORED_LABEL: i64 = -100;
 
 pub struct Store {
     format: ShardFormat,
@@ -82,15 +82,29 @@ impl Store {
     }
 
     /// The stored ids of the windows of `length` tokens at `starts`, one after another.
-    pub fn windows(&self, starts: &[u64], length: u64) -> Result<Vec<u8>> {
-        let window_bytes = (length * self.format.id_type.bytes()) as usize;
+    pub fn window_ids(&self, starts: &[u64], length: u64) -> Result<Vec<u8>> {
+        self.windows(ShardFile::Ids, starts, length)
+    }
+
+    /// Like [`Store::window_ids`], for the assistant's mask. `None` if the store has none.
+    pub fn window_masks(&self, starts: &[u64], length: u64) -> Result<Option<Vec<u8>>> {
+        self.format.has_mask.then(|| self.windows(ShardFile::Mask, starts, length)).transpose()
+    }
+
+    fn windows(&self, file: ShardFile, starts: &[u64], length: u64) -> Result<Vec<u8>> {
+        let window_bytes = (length * self.token_bytes(file)) as usize;
         let mut stored = Vec::with_capacity(starts.len() * window_bytes);
         let mut reading = Reading::of(self);
         for &start in starts {
             let append = |bytes: &[u8]| stored.extend_from_slice(bytes);
-            reading.for_each_stretch(ShardFile::Ids, start..start + length, append)?;
+            reading.for_each_stretch(file, start..start + length, append)?;
         }
         Ok(stored)
+    }
+
+    /// What one token takes in the file of ids or in that of the mask.
+    fn token_bytes(&self, file: ShardFile) -> u64 {
+        if file == ShardFile::Ids { self.format.id_type.bytes() } else { 1 }
     }
 
     /// A window of tokens, which may run across documents.
@@ -115,18 +129,18 @@ impl Store {
         for segment in segments {
             let start = example.labels.len();
             reading.append(segment.clone(), &mut example)?;
-            example.labels[start] = IGNORED;
+            example.labels[start] = IGNORED_LABEL;
             example.position_ids.extend(0..(segment.end - segment.start) as i64);
         }
         example.position_ids.extend(0..(length - example.labels.len()) as i64);
         example.input_ids.resize(length, pad_id);
-        example.labels.resize(length, IGNORED);
+        example.labels.resize(length, IGNORED_LABEL);
         Ok(example)
     }
 }
 
 /// `[3, 0, 2]` gives `[0, 3, 3, 5]`.
-fn running_totals(counts: impl Iterator<Item = u64>) -> Vec<u64> {
+pub(super) fn running_totals(counts: impl Iterator<Item = u64>) -> Vec<u64> {
     let totals = counts.scan(0, |total, count| {
         *total += count;
         Some(*total)
@@ -164,7 +178,7 @@ impl<'a> Reading<'a> {
             Entry::Occupied(entry) => entry.into_mut(),
             Entry::Vacant(entry) => entry.insert(self.store.shards[number].file(file)?),
         };
-        let width = if file == ShardFile::Ids { self.store.format.id_type.bytes() } else { 1 };
+        let width = self.store.token_bytes(file);
         Ok((mapping.read(start * width..end * width)?, end - start))
     }
 
@@ -194,7 +208,7 @@ impl<'a> Reading<'a> {
         }
         self.for_each_stretch(ShardFile::Mask, tokens, |mask| {
             let masked = input_ids[labels.len()..].iter().zip(mask);
-            labels.extend(masked.map(|(&id, &mask)| if mask == 0 { IGNORED } else { id }));
+            labels.extend(masked.map(|(&id, &mask)| if mask == 0 { IGNORED_LABEL } else { id }));
         })
     }
 }

@@ -11,7 +11,10 @@ use pyo3::types::{IntoPyDict, PyDict};
 use super::ShardFormat;
 use crate::calls::{detached, exception};
 
+type Stored<'py> = Bound<'py, PyArray1<u8>>;
+
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add("IGNORED_LABEL", store::IGNORED_LABEL)?;
     module.add_class::<Mixture>()?;
     module.add_class::<Packing>()?;
     module.add_class::<Store>()?;
@@ -65,13 +68,17 @@ impl Store {
         Ok(View { length: bytes.len(), bytes, type_code: "|b1" })
     }
 
+    /// The bytes of the windows' ids, and those of their mask in a store of chats.
     fn windows<'py>(
         &self,
         starts: PyReadonlyArray1<'py, u64>,
         length: u64,
-    ) -> PyResult<Bound<'py, PyArray1<u8>>> {
+    ) -> PyResult<(Stored<'py>, Option<Stored<'py>>)> {
         let (py, starts) = (starts.py(), starts.as_slice()?);
-        Ok(PyArray1::from_vec(py, detached(py, None, |_| self.0.windows(starts, length))?))
+        let (ids, masks) = detached(py, None, |_| {
+            Ok((self.0.window_ids(starts, length)?, self.0.window_masks(starts, length)?))
+        })?;
+        Ok((PyArray1::from_vec(py, ids), masks.map(|masks| PyArray1::from_vec(py, masks))))
     }
 
     fn example<'py>(&self, py: Python<'py>, start: u64, stop: u64) -> PyResult<Bound<'py, PyDict>> {
