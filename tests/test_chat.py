@@ -102,6 +102,18 @@ SHAPES_OF_TEMPLATES = {
         ),
         "<think></think>{}</s>",
     ),
+    "gathered in a variable": (
+        "{% set ns = namespace(all='') %}"
+        + loop("{% set ns.all = ns.all + '<|' + m.role + '|>\n' + m.content + '<|end|>\n' %}")
+        + "{{ ns.all }}"
+        + prompt("<|assistant|>\n"),
+        "{}<|end|>",
+    ),
+    "in pairs": (
+        "{% for pair in messages|batch(2) %}[Q] {{ pair[0].content }} [A]"
+        "{% if pair[1] %} {{ pair[1].content }}</s>{% endif %}{% endfor %}",
+        " {}</s>",
+    ),
     "marks": (
         loop(
             "<|{{ m.role }}|>{% if m.role == 'user' %}{{ m.content }}"
@@ -148,6 +160,7 @@ def test_whitespace_that_a_token_takes_along_is_not_masked_with_it():
     [
         "{{ messages|map(attribute='content')|join('</s>') }}",
         "{{ messages|tojson }}",
+        "{{ messages|map(attribute='content')|reverse|join }}" + prompt("<|assistant|>"),
         loop(TURN, "{{ messages[1].content }}"),
         loop("{{ m.role }}: {{ m.content }} ({{ messages[0].content }})</s>"),
         "{% for pair in messages|batch(2) %}{{ pair[0].content + pair[1].content }}{% endfor %}",

@@ -245,15 +245,72 @@ def repeated(body):
         "{{ [1]|tojson(indent=10 ** 11) }}",
         "{{ long.replace('x', long) }}",
         "{{ r|join(long) }}",
+        repeated("{% if long == long[:-1] ~ 'x' %}{% endif %}"),
+        *(
+            "{% for i in r %}{% set result = " + expression + " %}{% endfor %}"
+            for expression in [
+                *("'y' in long", "long is in long", "long.find('y')", "long.count('y')"),
+                *("long|trim", "long[1:]", "long|wordcount", "long|list", "long|sort"),
+                *("r|sort", "r|max", "r|sum", "r|unique|list", "r|select('eq', -1)|first"),
+                *("r|reverse|list", "r|map('abs')|min", "'x' in r", "r.count('x')"),
+                "[" + "i + 1, " * 2000 + "]",
+            ]
+        ),
+        *(
+            "{% for i in r[:99] %}{% set ns.a, ns.b = (ns.a, ns.a), (ns.b, ns.b) %}{% endfor %}"
+            "{{ " + expression + " }}"
+            for expression in [
+                *("ns.a == ns.b", "ns.a < ns.b", "ns.a in [ns.b]", "ns.a is eq ns.b", "ns.a|trim"),
+                *("[ns.a, ns.b]|sort", "[ns.a].index(ns.b)", "{ns.a: 1}|length", "{}[ns.a]"),
+                *("{}.get(ns.a)", "dict([(ns.a, 1)])", "{}.keys() - [ns.a]", "'%s' % [ns.a]"),
+                *("{'k': ns.a}.values()", "raise_exception(ns.a)", "[[ns.a]]|map('max')|list"),
+            ]
+        ),
+        "{{ ([[0]] * 1000000)|sum(start=[]) }}",
+        "{{ long.strip('y' * 1000000 ~ 'x') }}",
+        "{{ long|wordwrap(1) }}",
+        "{{ long.join(r|map('string')) }}",
+        "{{ long.translate({120: long}) }}",
+        "{{ ('\n' * 1000000)|indent(100000) }}",
+        "{{ ('\t' * 1000000).expandtabs(100000) }}",
+        "{{ r|list|tojson(indent=100000) }}",
+        "{{ '%99999999999d' % 1 }}",
+        "{{ '%*d' % (10 ** 11, 1) }}",
+        "{{ '{:{}}'.format(1, 10 ** 11) }}",
+        "{{ ('{0}' * 100000).format(long) }}",
+        "{{ 1|round(-10 ** 11) }}",
+        "{{ (1).to_bytes(10 ** 11, 'big') }}",
+        "{{ ('x'|safe).center(10 ** 11) }}",
     ],
 )
-def test_a_template_without_end_is_refused(template):
+def test_a_template_without_end_is_refused(template, monkeypatch):
+    monkeypatch.setattr("pairloom.chat.template._STEP_LIMIT", 400_000)  # to reach it sooner
     start = (
         "{% set r, long = range(100000), 'x' * 1000000 %}"
-        "{% set ns = namespace(text='x', items=[1], number=3) %}"
+        "{% set ns = namespace(text='x', items=[1], number=3, a=1, b=1) %}"
     )
     with pytest.raises(ChatError, match="past the limit of"):
         chat_tokenizer().encode_chat([user("")], chat_template=start + template)
+
+
+@pytest.mark.parametrize(
+    ("body", "limit"), [("", "steps .* 2,?000,?010"), ("x" * 10_000, "length .* 67,?108,?864")]
+)
+def test_the_limits_on_looping_and_on_writing(body, limit):
+    template = "{% set r = range(100000) %}" + repeated(body)
+    with pytest.raises(ChatError, match=limit):
+        chat_tokenizer().encode_chat([user("")], chat_template=template)
+
+
+def test_a_long_conversation_is_within_the_limits():
+    """With the searches through all messages, for each message, that published templates make."""
+    template = (
+        "{% for m in messages %}{% set users = messages|selectattr('role', 'eq', 'user')|list %}"
+        "{{ m.content|trim if m == users[-1] or '</think>' in m.content }}"
+        "{% for later in messages[loop.index:] if later.role in ['tool'] %}{% endfor %}{% endfor %}"
+    )
+    messages = [role(f"{n:<20000}") for n in range(200) for role in (user, assistant)]
+    assert render(template, {"messages": messages}) == "199"
 
 
 def test_endless_recursion_is_refused():

@@ -10,7 +10,7 @@ from jinja2 import TemplateSyntaxError
 from pairloom import _core
 from pairloom._core.chat import Answers, Author, Framing, Guard
 from pairloom.chat.conversation import ROLES, Message
-from pairloom.chat.framing import learn_framing
+from pairloom.chat.framing import learn_framing, locate_answers
 from pairloom.chat.results import ChatError
 from pairloom.chat.template import compile_template
 from pairloom.chat.traced import by_template, trace_of
@@ -91,7 +91,8 @@ class ChatFormat:
         try:
             usual = self._framing(variables, messages, first, after_tool=False)
             if usual is None:
-                raise ValueError("the chat template does not write answers in a loop over messages")
+                render = partial(self.render, variables)
+                return Answers.at(text, locate_answers(render, messages, text))
             after_tool = first_after_tool and self._framing(
                 variables, messages, first_after_tool, after_tool=True
             )

@@ -1,10 +1,10 @@
-"""Learns how a template opens and closes an answer, by having it render one."""
+"""Learns where a template puts answers, by having it render other conversations."""
 
 from collections.abc import Callable
 from os.path import commonprefix
 
 from pairloom._core.chat import Author, Framing
-from pairloom.chat.conversation import Message, attach_authors, plain_messages
+from pairloom.chat.conversation import ROLES, Message, attach_authors, plain_messages
 from pairloom.chat.results import ChatError
 from pairloom.chat.traced import trace_of
 
@@ -33,6 +33,28 @@ def learn_framing(render: Render, role: str, before: list[Message] | None) -> Fr
             opening = prompt if prompt and lead.startswith(prompt) else lead
             return Framing(opening, _closing(answered, said + len(_ANSWER), turn.stop, lead))
     return None
+
+
+def locate_answers(render: Render, messages: list[Message], text: str) -> list[tuple[int, int]]:
+    """For a template with no loop that writes turns. `text` is what it made of `messages`.
+
+    An answer is what it adds to the prompt for the messages before it. That tells its place only if
+    the template writes the start of a conversation as it writes the whole.
+    """
+    answers = []
+    for number, message in enumerate(messages):
+        if ROLES.get(message["role"]) != Author.ASSISTANT:
+            continue
+        before = messages[:number]
+        prompted, answered = render(before, True), render([*before, message], False).rstrip()
+        if not (answered.startswith(prompted) and text.startswith(answered)):
+            raise ValueError("the chat template writes earlier turns anew as a conversation grows")
+        first = len(answered) - len(answered[len(prompted) :].lstrip())
+        speaks_first = first < len(answered) and trace_of(text[first]).is_all_by(Author.ASSISTANT)
+        if not speaks_first and prompted == render(before, False):
+            raise ValueError("the chat template has no loop over messages and no generation prompt")
+        answers.append((len(prompted), len(answered)))
+    return answers
 
 
 def _message(role: str, text: str, as_parts: bool) -> Message:

@@ -5,9 +5,9 @@ A shortcut only skips checks whose outcome the types decide. All else goes to Ji
 
 import json
 import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence, Sized
 from datetime import datetime
-from types import BuiltinMethodType
+from types import BuiltinMethodType, MethodType
 from typing import Any, NoReturn
 
 from jinja2 import TemplateError, Undefined, nodes, pass_context
@@ -19,21 +19,26 @@ from jinja2.runtime import Context, LoopContext, Macro
 from jinja2.sandbox import ImmutableSandboxedEnvironment, safe_range
 from jinja2.utils import Namespace
 
-from pairloom._core.chat import Tracer, check_length
+from pairloom._core.chat import Tracer
 from pairloom.chat import traced
+from pairloom.chat.limits import BITS_LIMIT, counted, paid
 from pairloom.chat.traced import TRACER, Traced
 
 TRACER_VARIABLE = "__tracer__"
 """The template variable that holds one rendering's `Tracer`."""
 
-_WIDTH_LIMIT = 100_000
-_BITS_LIMIT = 100_000
-_PADDING = {"batch", "center", "expandtabs", "indent", "ljust", "rjust", "slice", "tojson", "zfill"}
-_REWRITING_FILTERS = (
-    *("batch", "capitalize", "center", "e", "escape", "forceescape", "format", "indent", "lower"),
-    *("pprint", "replace", "safe", "slice", "striptags", "title", "tojson", "truncate", "upper"),
-    *("urlencode", "urlize", "wordwrap", "xmlattr"),
-)
+# These take the same time for any value.
+_FREE_FILTERS = {"attr", "count", "d", "default", "first", "items", "last", "length"}
+_FREE_TESTS = {
+    *("boolean", "callable", "defined", "escaped", "false", "float", "integer", "iterable"),
+    *("mapping", "none", "number", "sameas", "sequence", "string", "true", "undefined"),
+}
+# These make a new text. The others give numbers, or pass texts on with their traces.
+_REWRITING_FILTERS = {
+    *("capitalize", "center", "e", "escape", "forceescape", "format", "indent", "lower", "pprint"),
+    *("replace", "safe", "striptags", "title", "tojson", "truncate", "upper", "urlencode"),
+    *("urlize", "wordwrap", "xmlattr"),
+}
 _DICT_ATTRIBUTES = frozenset(dir(dict))
 _STRING_METHODS = {name for name in dir(str) if not name.startswith(("_", "format"))}
 _HARMLESS_ATTRIBUTES: dict[type, set[str]] = {
@@ -71,7 +76,7 @@ class _Namespace(Namespace):
     __getattribute__ = object.__getattribute__
 
     def __repr__(self) -> str:
-        return f"<Namespace {self.__dict__!r}>"
+        raise TemplateError("printing a namespace is not supported")
 
 
 class _Dict:
@@ -84,12 +89,18 @@ class _Dict:
         return dict.fromkeys(keys, value)
 
 
+def _tracer(context: Context) -> Tracer:
+    tracer: Tracer = context.parent[TRACER_VARIABLE]
+    return tracer
+
+
 def _raise_exception(message: str) -> NoReturn:
     raise TemplateError(str.__str__(str(message)))
 
 
-def _strftime_now(format: str) -> str:
-    now = datetime.now().strftime(format)
+@pass_context
+def _strftime_now(context: Context, format: str) -> str:
+    now = datetime.now().strftime(paid(_tracer(context), "%", format, ()))
     return traced.by_template(now) if traced.is_templates_own(format) else now
 
 
@@ -101,80 +112,96 @@ def _tojson(
     sort_keys: bool = False,
 ) -> str:
     """Unlike Jinja's own, it leaves keys in order and escapes nothing for HTML."""
-    return json.dumps(
-        value, ensure_ascii=ensure_ascii, indent=indent, separators=separators, sort_keys=sort_keys
+    encoder = json.JSONEncoder(
+        ensure_ascii=ensure_ascii, indent=indent, separators=separators, sort_keys=sort_keys
     )
+    if indent is None and separators is None:
+        return encoder.encode(value)
+    # Each is written once for each item, so the length is checked as the text grows.
+    return str.__str__(TRACER.join(encoder.iterencode(value)))
 
 
 _UNTRACED = ImmutableSandboxedEnvironment()
 _UNTRACED.filters["tojson"] = _tojson
 
 
-def _check_growth(name: str, subject: Any, arguments: Sequence[Any]) -> None:
-    """Refuses beforehand what could fill the memory in one step."""
-    if name in _PADDING and any(type(size) is int and size > _WIDTH_LIMIT for size in arguments):
-        raise ValueError(f"the size given to {name} is past the limit of {_WIDTH_LIMIT}")
-    if name == "replace" and len(arguments) >= 2:
-        check_length(str(subject).count(str(arguments[0])) * len(str(arguments[1])))
+def _followed(tracer: Tracer, name: str, result: Any, subject: Any, arguments: Any) -> Any:
+    return traced.follow(tracer, name, tracer.skim(result), subject, arguments)
 
 
-def _followed(context: Context, name: str, result: Any, subject: Any, arguments: Any) -> Any:
-    tracer: Tracer = context.parent[TRACER_VARIABLE]
-    if isinstance(result, str):
-        tracer.pay_for_text(len(result))
-    elif isinstance(result, list):
-        tracer.pay_for_items(len(result))
-    return traced.follow(tracer, name, result, subject, arguments)
+def _paid_filter(name: str) -> Callable[..., Any]:
+    operation, rewrites = "%" if name == "format" else name, name in _REWRITING_FILTERS
 
-
-def _traced_filter(name: str) -> Callable[..., Any]:
     @pass_context
     def apply(context: Context, value: Any, /, *args: Any, **kwargs: Any) -> Any:
-        arguments = (*args, *kwargs.values())
-        _check_growth(name, value, arguments)
-        if name in ("batch", "slice"):  # these pass their items on as they are
-            return _UNTRACED.call_filter(name, value, args, kwargs, context)
-        if not isinstance(value, str):  # paid first: lists that hold a list twice grow quickly
-            context.parent[TRACER_VARIABLE].lose(value)
+        tracer, arguments = _tracer(context), (*args, *kwargs.values())
+        value = paid(tracer, operation, value, arguments)
         result = _UNTRACED.call_filter(name, value, args, kwargs, context)
-        return _followed(context, "%" if name == "format" else name, result, value, arguments)
+        return _followed(tracer, operation, result, value, arguments) if rewrites else result
 
     return apply
 
 
-def _call_string_method(
-    context: Context, method: BuiltinMethodType, args: Sequence[Any], kwargs: dict[str, Any]
+def _paid_test(name: str) -> Callable[..., Any]:
+    @pass_context
+    def apply(context: Context, value: Any, /, *args: Any, **kwargs: Any) -> Any:
+        value = paid(_tracer(context), name, value, (*args, *kwargs.values()))
+        return _UNTRACED.call_test(name, value, args, kwargs, context)
+
+    return apply
+
+
+def _call_method(
+    tracer: Tracer,
+    method: BuiltinMethodType | MethodType,
+    args: Sequence[Any],
+    kwargs: dict[str, Any],
 ) -> Any:
-    name, text = method.__name__, method.__self__
+    name, subject = method.__name__, method.__self__
     if name == "join":
-        args = [list(texts) for texts in args]  # a generator could be read only once
+        args = [counted(tracer, list(texts)) for texts in args]  # a generator is read only once
     arguments = (*args, *kwargs.values())
-    _check_growth(name, text, arguments)
-    return _followed(context, name, method(*args, **kwargs), text, arguments)
+    # A dict's methods do not look into its values.
+    paid(tracer, name, None if type(subject) is dict else subject, arguments)
+    result = method(*args, **kwargs)
+    if isinstance(subject, str):
+        return _followed(tracer, name, result, subject, arguments)
+    return tracer.skim(result)
 
 
-def _trim(value: Any, chars: str | None = None) -> str:
-    text = value if isinstance(value, str) else str(value)
-    result = text.strip(chars)
+@pass_context
+def _trim(context: Context, value: Any, chars: str | None = None) -> str:
+    tracer = _tracer(context)
+    text = value if isinstance(value, str) else str(tracer.read(value))
+    result = (paid(tracer, "strip", text, (chars,)) if chars else tracer.skim(text)).strip(chars)
     return traced.stripped(result, text) if type(text) is Traced else result
 
 
 @pass_context
 def _string(context: Context, value: Any) -> str:
-    tracer: Tracer = context.parent[TRACER_VARIABLE]
-    return value if isinstance(value, str) else tracer.concat(value)
+    return value if isinstance(value, str) else _tracer(context).concat(value)
 
 
 @pass_context
 def _join(context: Context, values: Any, d: Any = "", attribute: str | int | None = None) -> str:
-    if attribute is not None:
-        values = map(make_attrgetter(context.environment, attribute), values)
-    tracer: Tracer = context.parent[TRACER_VARIABLE]
-    return tracer.concat(traced.joined(tracer.concat(d), map(tracer.concat, values)))
+    tracer, texts = _tracer(context), _attributes(context, values, attribute)
+    return tracer.concat(traced.joined(tracer.concat(d), map(tracer.concat, texts)))
+
+
+@pass_context
+def _sum(context: Context, values: Any, attribute: str | int | None = None, start: Any = 0) -> Any:
+    terms = _attributes(context, values, attribute)
+    # Adding up lists copies the sum so far at each term, which has to be paid for.
+    is_list = isinstance(start, list | tuple)
+    return _tracer(context).add(start, *terms) if is_list else sum(terms, start)
+
+
+def _attributes(context: Context, values: Any, attribute: str | int | None) -> Iterable[Any]:
+    return map(make_attrgetter(context.environment, attribute), counted(_tracer(context), values))
 
 
 class Sandbox(ImmutableSandboxedEnvironment):
-    intercepted_binops = frozenset(["*", "**", "%"])
+    intercepted_binops = frozenset(["*", "**", "%", "//"])
     concat = TRACER.join
 
     def __init__(self) -> None:
@@ -191,8 +218,10 @@ class Sandbox(ImmutableSandboxedEnvironment):
             strftime_now=_strftime_now,
         )
         del self.globals["lipsum"]  # random text, of any length
-        self.filters.update({name: _traced_filter(name) for name in _REWRITING_FILTERS})
-        self.filters.update(trim=_trim, string=_string, join=_join)
+        paid_filters = _UNTRACED.filters.keys() - _FREE_FILTERS
+        self.filters.update({name: _paid_filter(name) for name in paid_filters})
+        self.filters.update(trim=_trim, string=_string, join=_join, sum=_sum)
+        self.tests.update({name: _paid_test(name) for name in self.tests.keys() - _FREE_TESTS})
         self.filters["mark generated"] = TRACER.mark_generated
 
     def getattr(self, obj: Any, attribute: str) -> Any:
@@ -216,53 +245,47 @@ class Sandbox(ImmutableSandboxedEnvironment):
                 named = dict(zip(kwargs, values[len(args) :], strict=True))
                 return str.__str__(format(*values[: len(args)], **named))
 
-            values = (*args, *kwargs.values())
+            tracer, values = _tracer(context), (*args, *kwargs.values())
+            paid(tracer, "{}", pattern, values)
             result = fill(*values)
             exact = traced.formatted(fill, pattern, values)
-            return exact if exact == result else _followed(context, "", result, pattern, values)
+            return exact if exact == result else _followed(tracer, "", result, pattern, values)
 
         return traced_format
 
     def call(self, context: Context, obj: Any, /, *args: Any, **kwargs: Any) -> Any:
-        tracer: Tracer = context.parent[TRACER_VARIABLE]
+        tracer, kind = _tracer(context), type(obj)
         tracer.spend(1)
-        kind = type(obj)
-        if kind is LoopContext:  # a recursive loop
-            args = tuple(counted(tracer, items) for items in args)
-        if not (
-            kind is Macro or kind is BuiltinMethodType or obj is _Namespace or obj is safe_range
-        ):
-            return super().call(context, obj, *args, **kwargs)
+        # Jinja passes these to every call, for functions that take the context.
         kwargs.pop("_loop_vars", None)
         kwargs.pop("_block_vars", None)
         if kind is Macro:
             return obj(context.eval_ctx, *args, **kwargs)
-        if kind is BuiltinMethodType and isinstance(obj.__self__, str):
-            return _call_string_method(context, obj, args, kwargs)
-        result = obj(*args, **kwargs)
-        return counted(tracer, result) if obj is safe_range else result
+        if kind is BuiltinMethodType or (kind is MethodType and isinstance(obj.__self__, str)):
+            return _call_method(tracer, obj, args, kwargs)
+        if obj is safe_range:
+            return counted(tracer, obj(*args, **kwargs))
+        if obj is _Namespace:
+            return obj(*tracer.read(args), **kwargs)
+        if kind is LoopContext:  # a recursive loop
+            return obj(*(counted(tracer, items) for items in args), **kwargs)
+        return super().call(context, obj, *tracer.read(args), **tracer.read(kwargs))
 
     def call_binop(self, context: Context, operator: str, left: Any, right: Any) -> Any:
+        operate = self.binop_table[operator]
         if isinstance(left, int) and isinstance(right, int):
             bits = {"*": right.bit_length(), "**": left.bit_length() * right}.get(operator, 0)
-            if left.bit_length() + bits > _BITS_LIMIT:
-                raise ValueError(f"a number is past the limit of {_BITS_LIMIT} bits")
-        elif operator == "*":
+            if left.bit_length() + bits > BITS_LIMIT:
+                raise ValueError(f"a number is past the limit of {BITS_LIMIT} bits")
+            return operate(left, right)
+        tracer = _tracer(context)
+        if operator == "*":
             left, right = (right, left) if isinstance(left, int) else (left, right)
-            if isinstance(left, str | list | tuple) and isinstance(right, int):
-                tracer: Tracer = context.parent[TRACER_VARIABLE]
+            if isinstance(left, Sized) and isinstance(right, int):
                 pay = tracer.pay_for_text if isinstance(left, str) else tracer.pay_for_items
                 pay(min(len(left) * max(right, 0), sys.maxsize))
-        result = self.binop_table[operator](left, right)
+        arguments = right if isinstance(right, tuple) else (right,)
+        result = operate(paid(tracer, operator, left, arguments), right)
         if not isinstance(result, str):
             return result
-        arguments = right if isinstance(right, tuple) else (right,)
-        return _followed(context, operator, result, left, arguments)
-
-
-def counted(tracer: Tracer, items: Any) -> Any:
-    """The items of a loop, each paid for with a step before the loop starts."""
-    if not hasattr(items, "__len__"):
-        items = list(items)
-    tracer.spend(len(items) + 1)
-    return items
+        return _followed(tracer, operator, result, left, arguments)

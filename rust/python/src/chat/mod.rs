@@ -77,6 +77,14 @@ impl Answers {
         let rendered = Rendered { text: view(text)?, trace: &trace.get().trace };
         rendered.answers(&usual.0, &after_tool.0).map(Answers).map_err(exception)
     }
+
+    /// The `[start, end)` of each answer, in order. They are checked against the trace.
+    #[staticmethod]
+    fn at(text: &Bound<PyAny>, ranges: Vec<[usize; 2]>) -> PyResult<Self> {
+        let answers: Vec<_> = ranges.iter().map(|&[start, end]| Answer::from(start..end)).collect();
+        chat::check_answers(&trace_of(text)?.get().trace, &answers).map_err(exception)?;
+        Ok(Answers(answers))
+    }
 }
 
 /// Chat `i` is `offsets[i]:offsets[i + 1]` of both `ids` and `assistant_mask`.

@@ -7,7 +7,10 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use pairloom_core::Error;
 use pairloom_core::encode::chat::{self, LoopEvent, Recorder};
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyInt, PyList, PySlice, PyString, PyTuple, PyType};
+use pyo3::types::{
+    PyDict, PyDictItems, PyDictKeys, PyDictValues, PyInt, PyList, PySet, PySlice, PyString,
+    PyTuple, PyType,
+};
 
 use super::trace::{Author, SLOT, Trace, slices};
 use crate::calls::exception;
@@ -72,37 +75,45 @@ impl Tracer {
     /// Pays for making a text of this length.
     fn pay_for_text(&self, length: usize) -> PyResult<()> {
         check_length(length)?;
-        self.spend(length / STEP_LENGTH)
+        self.pay_for_characters(length)
+    }
+
+    fn pay_for_characters(&self, count: usize) -> PyResult<()> {
+        self.spend(count / STEP_LENGTH)
     }
 
     fn pay_for_items(&self, count: usize) -> PyResult<()> {
         self.spend(count.div_ceil(STEP_ITEMS))
     }
 
-    /// Notes that `value` goes into a text without its traces, and pays for all that it holds.
-    fn lose(&self, value: Object<'_>) -> PyResult<()> {
-        let mut values = vec![value];
-        while let Some(value) = values.pop() {
-            let waiting = values.len();
-            if let Ok(dict) = value.cast::<PyDict>() {
-                values.extend(dict.iter().flat_map(<[_; 2]>::from));
-            } else if let Ok(list) = value.cast::<PyList>() {
-                values.extend(list);
-            } else if let Ok(tuple) = value.cast::<PyTuple>() {
-                values.extend(tuple);
-            } else if self.is_text(&value) {
-                self.pay_for_text(value.len()?)?;
-            }
-            self.pay_for_items(values.len() - waiting)?;
-            if let Some(known) = self.trace_of(&value) {
-                for passage in slices(value.py(), &known.get().trace.passages, Author::Template) {
-                    let written =
-                        self.handles.get_item.bind(value.py()).call1((&value, passage))?;
-                    self.lost.bind(value.py()).append(written)?;
-                }
-            }
+    /// Pays for one pass over the characters or items of `value`, and returns it.
+    fn skim<'py>(&self, value: Object<'py>) -> PyResult<Object<'py>> {
+        if value.is_instance_of::<PyString>() {
+            self.pay_for_text(value.len()?)?;
+        } else if !(value.is_instance_of::<PyInt>() || value.is_none()) {
+            self.pay_for_items(value.len().unwrap_or(0))?;
         }
-        Ok(())
+        Ok(value)
+    }
+
+    /// Pays for `value` with all that it holds, as comparing or printing reads it, and returns it.
+    fn read<'py>(&self, value: Object<'py>) -> PyResult<Object<'py>> {
+        self.walk(&value, |_| Ok(()))?;
+        Ok(value)
+    }
+
+    /// Reads `value`, and notes that it goes into a text without its traces.
+    fn lose(&self, value: &Object<'_>) -> PyResult<()> {
+        let py = value.py();
+        self.walk(value, |part| {
+            let Some(known) = self.trace_of(part) else { return Ok(()) };
+            for passage in slices(py, &known.get().trace.passages, Author::Template) {
+                self.lost
+                    .bind(py)
+                    .append(self.handles.get_item.bind(py).call1((part, passage))?)?;
+            }
+            Ok(())
+        })
     }
 
     fn label<'py>(&self, text: &Object<'py>, author: Author) -> PyResult<Object<'py>> {
@@ -168,14 +179,11 @@ impl Tracer {
         }
         let mut sum = operands[0].clone();
         for operand in &operands[1..] {
-            let next = sum.add(operand)?;
+            let next = self.skim(sum.add(operand)?)?;
             if next.is_instance_of::<PyString>() {
                 // Markup is text too, and escapes what is added to it.
-                self.pay_for_text(next.len()?)?;
-                self.lose(sum)?;
-                self.lose(operand.clone())?;
-            } else if !next.is_instance_of::<PyInt>() {
-                self.pay_for_items(next.len().unwrap_or(0))?;
+                self.lose(&sum)?;
+                self.lose(operand)?;
             }
             sum = next;
         }
@@ -212,6 +220,22 @@ impl Tracer {
         Tracer { handles, step_limit, steps: AtomicUsize::new(0), lost }
     }
 
+    /// Pays for and visits `value` and all that it holds. What is held twice is paid for twice.
+    fn walk(&self, value: &Object, visit: impl Fn(&Object) -> PyResult<()>) -> PyResult<()> {
+        let (mut next, mut waiting) = (Some(value.clone()), Vec::new());
+        while let Some(value) = next {
+            let value = self.skim(value)?;
+            visit(&value)?;
+            if let Ok(dict) = value.cast::<PyDict>() {
+                waiting.extend(dict.iter().flat_map(<[_; 2]>::from));
+            } else if holds_items(&value) {
+                waiting.extend(value.try_iter()?.collect::<PyResult<Vec<_>>>()?);
+            }
+            next = waiting.pop();
+        }
+        Ok(())
+    }
+
     fn joined<'py>(&self, texts: &Bound<'py, PyList>) -> PyResult<Object<'py>> {
         self.handles.join.bind(texts.py()).call1((texts,))
     }
@@ -244,14 +268,13 @@ impl Tracer {
         if value.is_exact_instance_of::<PyInt>() {
             return self.label(value.str()?.as_any(), Author::Template);
         }
-        self.lose(value.clone())?;
+        self.lose(&value)?;
         Ok(value.str()?.into_any())
     }
 
     fn concat_texts<'py>(&self, py: Python<'py>, texts: Vec<Object<'py>>) -> PyResult<Object<'py>> {
         if let [only] = &texts[..] {
-            self.pay_for_text(only.len()?)?;
-            return Ok(only.clone());
+            return self.skim(only.clone());
         }
         let mut trace = chat::Trace::default();
         texts.iter().try_for_each(|text| self.append(&mut trace, text))?;
@@ -274,6 +297,16 @@ impl Tracer {
         traced.setattr(&self.handles.slot, Trace { trace, event })?;
         Ok(traced)
     }
+}
+
+/// The collections besides dicts that a template can make.
+fn holds_items(value: &Object) -> bool {
+    value.is_instance_of::<PyList>()
+        || value.is_instance_of::<PyTuple>()
+        || value.is_instance_of::<PySet>()
+        || value.is_instance_of::<PyDictKeys>()
+        || value.is_instance_of::<PyDictValues>()
+        || value.is_instance_of::<PyDictItems>()
 }
 
 #[pyfunction]

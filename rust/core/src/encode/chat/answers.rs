@@ -78,7 +78,7 @@ impl Rendered<'_> {
         }
         answers.retain(|answer| !answer.range.is_empty() || answer.takes_next_token);
         answers.sort_by_key(|answer| answer.range.start);
-        self.check(&answers)?;
+        check_answers(self.trace, &answers)?;
         Ok(answers)
     }
 
@@ -144,27 +144,6 @@ impl Rendered<'_> {
         closed.or(trimmed_end).unwrap_or(turn.end)
     }
 
-    /// The answers must hold all that the assistant said, and nothing that anyone else did.
-    fn check(self, answers: &[Answer]) -> Result<()> {
-        let mut answers = answers.iter().map(|answer| &answer.range).peekable();
-        for Passage { range, author } in &self.trace.passages {
-            while answers.next_if(|answer| answer.end <= range.start).is_some() {}
-            let inside = answers.peek().and_then(|answer| overlap(answer, range));
-            match author {
-                Author::Template => {}
-                Author::Assistant if cover(answers.clone(), range) => {}
-                Author::Assistant => {
-                    return doubt("writes an answer outside its loop's turn for that message");
-                }
-                _ if inside.is_some() => {
-                    return doubt("writes another message's text into the assistant's turn");
-                }
-                _ => {}
-            }
-        }
-        Ok(())
-    }
-
     fn common_length(self, range: Range<usize>, wanted: &[char]) -> usize {
         range.zip(wanted).take_while(|&(at, &c)| self.text.char_at(at) == c).count()
     }
@@ -176,6 +155,27 @@ impl Rendered<'_> {
     fn is_blank(self, mut range: Range<usize>) -> bool {
         range.all(|at| self.is_space(at))
     }
+}
+
+/// The answers must hold all that the assistant said, and nothing that anyone else did.
+pub fn check_answers(trace: &Trace, answers: &[Answer]) -> Result<()> {
+    let mut answers = answers.iter().map(|answer| &answer.range).peekable();
+    for Passage { range, author } in &trace.passages {
+        while answers.next_if(|answer| answer.end <= range.start).is_some() {}
+        let inside = answers.peek().and_then(|answer| overlap(answer, range));
+        match author {
+            Author::Template => {}
+            Author::Assistant if cover(answers.clone(), range) => {}
+            Author::Assistant => {
+                return doubt("writes an answer outside its turn");
+            }
+            _ if inside.is_some() => {
+                return doubt("writes another message's text into the assistant's turn");
+            }
+            _ => {}
+        }
+    }
+    Ok(())
 }
 
 fn doubt<T>(reason: &str) -> Result<T> {

@@ -9,7 +9,7 @@ mod trace;
 
 use std::ops::Range;
 
-pub use answers::{Answer, Framing, Rendered};
+pub use answers::{Answer, Framing, Rendered, check_answers};
 pub use guard::Guard;
 pub use trace::{Author, LoopEvent, Passage, Recorder, Trace};
 
