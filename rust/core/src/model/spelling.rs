@@ -89,7 +89,7 @@ pub fn names(spec: &Spec) -> Vec<String> {
 }
 
 /// Like [`names`], but an added token that matches normalized text has that text as its name.
-pub(super) fn names_for_decoder(spec: &Spec) -> Vec<String> {
+pub(crate) fn names_for_decoder(spec: &Spec) -> Vec<String> {
     let (mut names, normalizers) = (names(spec), &spec.stages.normalizers);
     let is_turned = spec.stages.normalizes_to_metaspace();
     for token in spec.stages.added.iter().filter(|token| token.normalized) {

@@ -33,7 +33,7 @@ impl Assembler<'_> {
         for input in 0..self.inputs.len() {
             let windows = self.windows_of(input)?;
             for numbers in combinations(windows[leading].count, windows[other].count) {
-                self.add_row(&mut batch, input, &windows, [numbers[leading], numbers[other]]);
+                self.add_row(&mut batch, input, &windows, [numbers[leading], numbers[other]])?;
                 if batch.offsets.len().is_multiple_of(1024) {
                     watch.check()?;
                 }
@@ -91,7 +91,7 @@ impl Assembler<'_> {
         input: usize,
         windows: &[Windows; 2],
         numbers: [usize; 2],
-    ) {
+    ) -> Result<()> {
         for &(item, type_id) in self.layout {
             let sequence = match item {
                 PairItem::First => 0,
@@ -102,7 +102,7 @@ impl Assembler<'_> {
                 }
             };
             let text = input * self.inputs.texts_per_input() + sequence;
-            self.add_window(batch, text, windows[sequence].get(numbers[sequence]));
+            self.add_window(batch, text, windows[sequence].get(numbers[sequence]))?;
             let has_own_type = numbers[sequence] == 0 || self.types_later_windows;
             let type_id = if has_own_type { type_id } else { sequence as u32 };
             self.label(batch, type_id, sequence as i32);
@@ -111,6 +111,7 @@ impl Assembler<'_> {
         if self.arrangement.stride.is_some() {
             batch.sources.push(input);
         }
+        Ok(())
     }
 
     fn add_token(&self, batch: &mut Batch, id: Id, type_id: u32) {
@@ -122,12 +123,12 @@ impl Assembler<'_> {
         }
     }
 
-    fn add_window(&self, batch: &mut Batch, text: usize, window: Range<usize>) {
+    fn add_window(&self, batch: &mut Batch, text: usize, window: Range<usize>) -> Result<()> {
         let (from, to) = (self.texts.offsets[text], batch.ids.len());
         let tokens = from + window.start..from + window.end;
         batch.ids.extend_from_slice(&self.texts.ids[tokens.clone()]);
         if self.arrangement.detail < Detail::Spans {
-            return;
+            return Ok(());
         }
         batch.spans.extend_from_slice(&self.texts.spans[tokens.clone()]);
         batch.word_ids.extend_from_slice(&self.texts.word_ids[tokens]);
@@ -137,8 +138,9 @@ impl Assembler<'_> {
                 [whole] => *whole,
                 words => words[batch.word_ids[to + token] as usize],
             };
-            trimmer.trim(&batch.ids[to..], &mut batch.spans[to..], text_of);
+            trimmer.trim(&batch.ids[to..], &mut batch.spans[to..], text_of)?;
         }
+        Ok(())
     }
 
     /// Gives these ids to the tokens that have just been added.
