@@ -1,13 +1,23 @@
 """`pairloom.accelerate` answers as the tokenizer that it copies. Also run under transformers 4."""
 
 import copy
+import json
 import pickle
 import threading
 from pathlib import Path
 
 import pytest
 import transformers
-from tokenizers import AddedToken, decoders, models, normalizers, pre_tokenizers, processors
+from random_pipelines import random_tokenizer
+from tokenizers import (
+    AddedToken,
+    Tokenizer,
+    decoders,
+    models,
+    normalizers,
+    pre_tokenizers,
+    processors,
+)
 from transformers_calls import NAMES, assert_same_answers, outcome, stock_tokenizer
 
 import pairloom
@@ -89,9 +99,72 @@ def test_a_change_through_a_back_end_that_was_taken_earlier_is_followed(added):
         backend.pre_tokenizer.add_prefix_space = True
         backend.add_tokens(["zorb"])
     assert_same(stock, fast)
-    for tokenizer in (stock, fast):
-        tokenizer.add_tokens([AddedToken("zorb", rstrip=True)])
+    for backend in backends:
+        backend.add_tokens([AddedToken("zorb", rstrip=True)])
     assert_same(stock, fast)
+
+
+def test_a_change_through_a_component_that_was_taken_earlier_is_followed():
+    stock, fast = pair_of("wordpiece")
+    parts = [(t.backend_tokenizer.normalizer, t.backend_tokenizer.model) for t in (stock, fast)]
+    assert_same(stock, fast)
+    for normalizer, _ in parts:
+        normalizer.lowercase = False
+    assert_same(stock, fast)
+    for _, model in parts:
+        model.max_input_chars_per_word = 3
+    assert_same(stock, fast)
+
+
+@pytest.mark.parametrize("is_held", [False, True])
+@pytest.mark.parametrize("name", ["bpe", "unigram", "wordpiece"])
+def test_a_model_that_is_replaced_by_a_nearly_equal_one_is_followed(name, is_held):
+    stock, fast = pair_of(name)
+    held = fast.backend_tokenizer if is_held else None
+    assert_same(stock, fast)
+    before, file = stock(TEXTS)["input_ids"], json.loads(stock.backend_tokenizer.to_str())
+    model = file["model"]
+    if name == "bpe":
+        model["merges"] = []
+    elif name == "unigram":
+        model["vocab"] = [[token, -(len(token) ** 2)] for token, _ in model["vocab"]]
+    else:
+        model["vocab"]["Is"] = model["vocab"].pop("is")
+    for backend in stock.backend_tokenizer, held or fast.backend_tokenizer:
+        backend.model = Tokenizer.from_str(json.dumps(file)).model
+    del backend
+    assert stock(TEXTS)["input_ids"] != before
+    assert_same(stock, fast)
+    assert fast.backend_tokenizer.to_str() == stock.backend_tokenizer.to_str()
+
+
+def test_usual_calls_do_not_hand_out_the_back_end(tmp_path):
+    """Each call after that has to look for changes."""
+    _, fast = pair_of()
+    fast.add_special_tokens({"sep_token": "<new>"})
+    fast.batch_decode(fast(TEXTS * 9, padding="max_length", truncation=True)["input_ids"])
+    fast.apply_chat_template([{"role": "user", "content": "Hi"}])
+    fast.save_pretrained(tmp_path)
+    assert fast.vocab_size < len(fast) == len(fast.get_vocab()) and repr(fast)
+    assert fast.added_tokens_encoder.items() >= fast.get_added_vocab().items()
+    assert is_ours(fast(TEXTS)) and not fast._watch.was_handed_out
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_spans_and_decoding_of_random_tokenizers(seed):
+    backend, texts = random_tokenizer(seed)
+    backend.post_processor = processors.ByteLevel(trim_offsets=True)
+    stock = transformers.PreTrainedTokenizerFast(tokenizer_object=backend)
+    fast = pairloom.accelerate(stock)
+    for text in texts[:25]:
+        ids = stock.encode(text) * 4
+        for call in [
+            lambda t, text=text: t(text, return_offsets_mapping=True),
+            lambda t, text=text: t(text),
+            lambda t, ids=ids: t.decode(ids),
+            lambda t, ids=ids: t.batch_decode([ids, ids[1:]], skip_special_tokens=True),
+        ]:
+            assert outcome(call, fast) == outcome(call, stock), text
 
 
 def test_a_change_that_cannot_be_followed_is_left_to_the_back_end():

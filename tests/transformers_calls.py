@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from functools import cache
 from unittest import mock
 
+import numpy as np
 import transformers
 from differences import first_difference
 from samples import KINDS, sample
@@ -205,7 +206,12 @@ def _chat_call(rng, tensor_types):
 
 
 def _other_call(rng, tensor_types):
-    rows = [[rng.randrange(900) for _ in range(rng.randrange(1, 9))] for _ in range(3)]
+    rows = [[rng.randrange(900) for _ in range(rng.randrange(1, 40))] for _ in range(3)]
+    decoding = {"skip_special_tokens": rng.random() < 0.5}
+    decoding |= rng.choice([{}, {"clean_up_tokenization_spaces": True}])
+    matrix = np.array([(row * 20)[:20] for row in rows])
+    extra = rng.choice([{}, {"label": 1}, {"label": 0.5}, {"labels": [1, -100]}, {"x": [1, 0.5]}])
+    extra = rng.choice([extra, extra, {"x": [True]}, {"x": []}, {"x": "text"}, {"x": [[1], [2]]}])
     padding = {
         "padding_side": rng.choice([None, "left"]),
         "return_tensors": rng.choice([None, *tensor_types]),
@@ -217,8 +223,10 @@ def _other_call(rng, tensor_types):
         [
             ("tokenize", [_text(rng)], {}),
             ("decode", [[*rows[0], 10**6]], {"skip_special_tokens": rng.random() < 0.5}),
-            ("batch_decode", [rows], {}),
-            ("pad", [[{"input_ids": row} for row in rows]], padding),
+            ("decode", [rng.choice([*rows, matrix[0], [], 7, [*rows[0], None]])], decoding),
+            ("batch_decode", [rng.choice([rows, matrix, [*rows, []], rows[0], []])], decoding),
+            ("pad", [[{"input_ids": row, **extra} for row in rows]], padding),
+            ("pad", [[{"input_ids": row} for row in matrix]], padding),
         ]
     )
 
@@ -229,13 +237,17 @@ def assert_same_answers(stock, fast, seed, calls, tensor_types=("np",)):
     """Returns the share of the `BatchEncoding`s that pairloom made."""
     rng, is_ours = random.Random(seed), []
     for _ in range(calls):
-        make = rng.choice([_encoding_call] * 6 + [_chat_call, _other_call])
+        make = rng.choice([_encoding_call] * 6 + [_chat_call, _other_call, _other_call])
         method, arguments, options = make(rng, tensor_types)
         stock.truncation_side = fast.truncation_side = rng.choice(["left", "right", "right"])
 
         def call(tokenizer, method=method, arguments=arguments, options=options):
             result = getattr(tokenizer, method)(*arguments, **options)
-            if tokenizer is fast and isinstance(result, transformers.BatchEncoding):
+            if (
+                tokenizer is fast
+                and method != "pad"
+                and isinstance(result, transformers.BatchEncoding)
+            ):
                 is_ours.append(type(result) is not transformers.BatchEncoding)
             return result
 

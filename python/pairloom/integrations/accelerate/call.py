@@ -101,7 +101,7 @@ class Wanted(NamedTuple):
     offset_mapping: bool
     length: bool
     tensor_type: str | None
-    # Makes such a tensor from a matrix without a copy, if anything does.
+    # From `options.tensor_maker`.
     as_tensor: Callable[[Any], Any] | None
 
     @property

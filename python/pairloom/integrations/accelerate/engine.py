@@ -4,7 +4,10 @@ import json
 import os
 import threading
 import weakref
+from collections.abc import Iterator
 from functools import cached_property
+from itertools import count, product
+from operator import index
 from typing import Any
 
 from pairloom import _core
@@ -60,6 +63,18 @@ class Engine:
         self._is_regular = all(step == "ByteLevel" for step in steps[:-1])
         # Without a post-processor, tokenizers gives padding and later windows other sequence ids.
         self.answers_lookups = self._is_regular and bool(steps)
+        self._has_decoder = backend.decoder is not None
+        self._garbled_ids = set(self._garbled_by(backend) if self._has_decoder else ())
+
+    def _garbled_by(self, backend: Any) -> Iterator[int]:
+        """tokenizers garbles some added tokens in decoding, and fails to skip some special ones."""
+        # Some decoders fail if all tokens are skipped, so one of the model's own goes first.
+        first = next(id for id in count() if id not in self._added)
+        for id, skips in product(self._added, (False, True)):
+            ids = [first, id, id]
+            ours = self._text_of(ids, skips)
+            if ours is None or ours != backend.decode(ids, skip_special_tokens=skips):
+                yield id
 
     def takes(self, plan: Plan) -> bool:
         """Whether `encode` gives the back end's results, if it gives any."""
@@ -92,6 +107,21 @@ class Engine:
             detail=detail,
             only_unicode=True,
         )
+
+    def decode(self, ids: list[int], skip_special_tokens: bool) -> str | None:
+        """None if the back end might give another text, or an error."""
+        text = self._text_of(ids, skip_special_tokens) if self._has_decoder else None
+        # The two mark broken UTF-8 with different numbers of U+FFFD.
+        if text is None or "\ufffd" in text:
+            return None
+        is_garbled = self._garbled_ids and not self._garbled_ids.isdisjoint(map(index, ids))
+        return None if is_garbled else text
+
+    def _text_of(self, ids: list[int], skip_special_tokens: bool) -> str | None:
+        try:
+            return self._tokenizer.decode(ids, skip_special_tokens=skip_special_tokens)
+        except (TypeError, ValueError, OverflowError):
+            return None
 
     def encodings(self, call: Call) -> list[Any]:
         """A `tokenizers.Encoding` for each row. Only a back end can make those."""

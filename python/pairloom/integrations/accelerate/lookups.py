@@ -29,7 +29,10 @@ class Rows:
     def details(self) -> native.Columns:
         if self.columns.spans is not None:
             return self.columns
-        return self.engine.encode(self.call, native.Detail.ALL)
+        try:
+            return self.engine.encode(self.call, native.Detail.ALL)
+        except ValueError as error:  # spans that pairloom cannot trim
+            raise LookupError from error
 
     @cached_property
     def encodings(self) -> list[Any]:

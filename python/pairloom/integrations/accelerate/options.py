@@ -120,11 +120,12 @@ def _wanted(tokenizer: Any, options: Mapping[str, Any]) -> Wanted:
         options.get("return_offsets_mapping", False),
         options.get("return_length", False),
         tensor_type,
-        _converter(tensor_type),
+        tensor_maker(tensor_type),
     )
 
 
-def _converter(tensor_type: str | None) -> Callable[[Any], Any] | None:
+def tensor_maker(tensor_type: str | None) -> Callable[[Any], Any] | None:
+    """What makes such a tensor from a matrix without a copy, if anything does."""
     if tensor_type == "np":
         return np.asarray
     if tensor_type == "pt" and is_torch_available():

@@ -1,5 +1,7 @@
-"""The columns of a batch as the lists or tensors that transformers returns."""
+"""The columns of a batch, and padded rows, as the lists or tensors that transformers returns."""
 
+from array import array
+from collections.abc import Callable, MutableMapping
 from typing import Any
 
 from pairloom._core.encoding import Columns, Padding, rows_to_lists, rows_to_matrix
@@ -51,3 +53,23 @@ def batch_encoding(
     if wanted.tensor_type and (not as_tensor or wanted.length or plan.has_windows):
         result.convert_to_tensors(wanted.tensor_type)
     return result
+
+
+def convert_rows(batch: MutableMapping[str, Any], as_tensor: Callable[[Any], Any]) -> None:
+    """Makes a tensor of each value that is rows of integers, all of one length."""
+    for key, rows in batch.items():
+        if (matrix := _matrix(rows)) is not None:
+            batch[key] = as_tensor(matrix)
+
+
+def _matrix(rows: Any) -> Any:
+    """NumPy and PyTorch take several times as long, since they work out each number's type."""
+    numbers = array("q")
+    try:
+        if type(rows) is not list or type(rows[0][0]) is not int or len(set(map(len, rows))) > 1:
+            return None
+        for row in rows:
+            numbers.fromlist(row)
+    except (TypeError, LookupError, OverflowError):
+        return None
+    return np.frombuffer(numbers, np.int64).reshape(len(rows), -1)

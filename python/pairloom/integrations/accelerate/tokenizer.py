@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import cache, wraps
 from types import NoneType
 from typing import Any
@@ -13,10 +13,17 @@ import transformers
 from pairloom.integrations.accelerate.call import Call, Plan, Texts
 from pairloom.integrations.accelerate.changes import BackendWatch
 from pairloom.integrations.accelerate.chats import try_chat
+from pairloom.integrations.accelerate.decoding import FEWEST_IDS, DecodingBackend, as_row, as_rows
 from pairloom.integrations.accelerate.engine import BACKENDS, Engine, engine_for
 from pairloom.integrations.accelerate.lookups import BatchEncoding
-from pairloom.integrations.accelerate.options import IS_VERSION_4, plan_key, plan_of, remember
-from pairloom.integrations.accelerate.results import batch_encoding, row_lengths
+from pairloom.integrations.accelerate.options import (
+    IS_VERSION_4,
+    plan_key,
+    plan_of,
+    remember,
+    tensor_maker,
+)
+from pairloom.integrations.accelerate.results import batch_encoding, convert_rows, row_lengths
 
 _Base: Any = transformers.PreTrainedTokenizerFast
 # transformers' encoding calls these, and pairloom's does not.
@@ -79,12 +86,31 @@ def _is_batch(text: Any, plan: Plan) -> bool:
     return not plan.is_split_into_words or (bool(text) and isinstance(text[0], (list, tuple)))
 
 
+def _is_lists_of_ids(examples: Any, key: str) -> bool:
+    """As a collator passes them. Of arrays, `pad` makes tensors whatever it is asked for."""
+    is_listed = type(examples) is list and bool(examples) and isinstance(examples[0], Mapping)
+    ids = examples[0].get(key) if is_listed else None
+    return type(ids) is list and as_row(ids) is not None
+
+
 def _only_reading(method: Callable[..., Any]) -> Callable[..., Any]:
     """`method` does not change the back end, so the next call need not look for changes."""
 
     @wraps(method)
     def on_plain(self: Accelerated, *args: Any, **kwargs: Any) -> Any:
         return method(self._plain(), *args, **kwargs)
+
+    return on_plain
+
+
+def _keeping_nothing(method: Callable[..., Any]) -> Callable[..., Any]:
+    """`method` may change the back end, but holds no part of it when it returns."""
+
+    @wraps(method)
+    def on_plain(self: Accelerated, *args: Any, **kwargs: Any) -> Any:
+        with BACKENDS.lock:
+            self._watch.use(self.__dict__)
+            return method(self._plain(), *args, **kwargs)
 
     return on_plain
 
@@ -120,11 +146,11 @@ class Accelerated(_Base):  # type: ignore[misc]
 
     @property
     def _tokenizer(self) -> Any:
-        return self._watch.lend(self.__dict__)
+        return self._watch.hand_out(self.__dict__)
 
     @_tokenizer.setter
     def _tokenizer(self, backend: Any) -> None:
-        self._watch.last_settings = None
+        self._watch.last_settings, self._watch.was_handed_out = None, True
         self.__dict__["_tokenizer"] = backend
 
     @wraps(_Base.__call__)
@@ -189,11 +215,6 @@ class Accelerated(_Base):  # type: ignore[misc]
             self._eventual_warn_about_too_long_sequence(range(length), None, True)
         return batch_encoding(engine, call, columns, width, is_batched)
 
-    def _add_tokens(self, *args: Any, **kwargs: Any) -> Any:
-        with BACKENDS.lock:
-            self._watch.forget_added_tokens()
-            return super()._add_tokens(*args, **kwargs)
-
     def _as_original(self, method: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
         with BACKENDS.lock:
             self._watch.last_settings = None
@@ -207,11 +228,38 @@ class Accelerated(_Base):  # type: ignore[misc]
             return super().apply_chat_template(conversation, *args, **keywords)
         return result
 
-    @wraps(_Base.save_pretrained)
-    def save_pretrained(self, *args: Any, **kwargs: Any) -> Any:
-        with BACKENDS.lock:
-            self._watch.lend(self.__dict__)
-            return _Base.save_pretrained(self._plain(), *args, **kwargs)
+    @wraps(_Base.pad)
+    def pad(self, encoded_inputs: Any, *args: Any, **options: Any) -> Any:
+        # Nearly all of transformers' time goes into making tensors of the padded lists.
+        tensor_type = options.get("return_tensors")
+        as_tensor = tensor_maker(tensor_type)
+        if not (as_tensor and _is_lists_of_ids(encoded_inputs, self.model_input_names[0])):
+            return super().pad(encoded_inputs, *args, **options)
+        batch = super().pad(encoded_inputs, *args, **{**options, "return_tensors": None})
+        convert_rows(batch, as_tensor)
+        return batch.convert_to_tensors(tensor_type)
+
+    @wraps(_Base.batch_decode)
+    def batch_decode(self, sequences: Any, *args: Any, **options: Any) -> Any:
+        rows = as_rows(sequences) if type(self).decode is Accelerated.decode and not args else None
+        if rows is None:
+            return super().batch_decode(sequences, *args, **options)
+        return [self.decode(row, **options) for row in rows]
+
+    @wraps(_Base.decode)
+    def decode(self, token_ids: Any, *args: Any, **options: Any) -> Any:
+        row = None if args else as_row(token_ids)
+        if row is None:
+            return super().decode(token_ids, *args, **options)
+        return self._decode(token_ids=row, **options)
+
+    def _decode(self, token_ids: Any, *args: Any, **options: Any) -> Any:
+        plain = self._plain()
+        is_worth_it = type(token_ids) is list and len(token_ids) >= FEWEST_IDS
+        if is_worth_it and (engine := self._engine()):
+            backend = DecodingBackend(engine, self.__dict__["_tokenizer"])
+            object.__setattr__(plain, "__dict__", {**self.__dict__, "_tokenizer": backend})
+        return _Base._decode(plain, token_ids, *args, **options)
 
     def __reduce__(self) -> tuple[object, ...]:
         return _adopt, (self._plain(),)
@@ -225,7 +273,12 @@ class Accelerated(_Base):  # type: ignore[misc]
 
     __len__ = _only_reading(_Base.__len__)
     _convert_token_to_id_with_added_voc = _only_reading(_Base._convert_token_to_id_with_added_voc)
-    _decode = _only_reading(_Base._decode)
+    added_tokens_decoder = property(_only_reading(_Base.added_tokens_decoder.fget))
     convert_ids_to_tokens = _only_reading(_Base.convert_ids_to_tokens)
     convert_tokens_to_string = _only_reading(_Base.convert_tokens_to_string)
+    get_vocab = _only_reading(_Base.get_vocab)
     num_special_tokens_to_add = _only_reading(_Base.num_special_tokens_to_add)
+    vocab_size = property(_only_reading(_Base.vocab_size.fget))
+
+    _add_tokens = _keeping_nothing(_Base._add_tokens)
+    save_pretrained = _keeping_nothing(_Base.save_pretrained)
