@@ -25,6 +25,9 @@ class TokenMap:
     @property
     def offsets(self) -> NDArray[np.int64]: ...
 
+def concatenated(rows: list[Any]) -> NDArray[np.uint32] | None:
+    """The ids of all `rows`, one after another. None unless each is a list of plain ids."""
+
 def forward(
     weight: NDArray[Any],
     input: NDArray[np.int64] | Bags,

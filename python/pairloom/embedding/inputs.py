@@ -98,6 +98,8 @@ def as_array(values: npt.ArrayLike) -> npt.NDArray[Any]:
 
 
 def as_ids(input_ids: npt.ArrayLike) -> Ids:
+    if (plain := _core.embedding.concatenated([input_ids])) is not None:
+        return plain.astype(np.int64)
     ids = as_array(input_ids)
     if ids.size and ids.dtype.kind not in "iu":
         raise TypeError(f"ids must be integers of at most 64 bits, not {ids.dtype}")
@@ -116,6 +118,8 @@ def as_bags(batch: Rows, mode: Literal["mean", "sum"], normalize: bool) -> Bags:
         ids, lengths = batch.ids[batch.attention_mask != 0], batch.attention_mask.sum(axis=1)
     elif isinstance(batch, np.ndarray) and batch.ndim == 2:
         ids, lengths = batch.reshape(-1), np.full(len(batch), batch.shape[1])
+    elif type(batch) is list and (plain := _core.embedding.concatenated(batch)) is not None:
+        ids, lengths = plain, list(map(len, batch))
     else:
         rows = [as_ids(row) for row in ([batch] if isinstance(batch, str | bytes) else batch)]
         if any(row.ndim != 1 for row in rows):

@@ -9,8 +9,10 @@ use numpy::{
 use pairloom_core::Id;
 use pairloom_core::embedding::{self, Float, Gradient, Matrix, Mode, Pooling};
 use pyo3::prelude::*;
+use pyo3::types::PyList;
 
 use crate::calls::{detached, exception};
+use crate::ffi::lists::read_ids;
 use crate::model::Model;
 use crate::tokenizer::Tokenizer;
 
@@ -18,6 +20,7 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("NO_TWIN", embedding::NO_TWIN)?;
     module.add_class::<Bags>()?;
     module.add_class::<TokenMap>()?;
+    module.add_function(wrap_pyfunction!(concatenated, module)?)?;
     module.add_function(wrap_pyfunction!(forward, module)?)?;
     module.add_function(wrap_pyfunction!(backward, module)?)
 }
@@ -77,6 +80,14 @@ fn input_of<'py>(input: &Bound<'py, PyAny>) -> PyResult<Input<'py>> {
         Ok(bags) => Ok(Input::Bags(bags.clone())),
         Err(_) => Ok(Input::Ids(input.cast::<PyArray1<i64>>()?.try_readonly()?)),
     }
+}
+
+/// The ids of all `rows`, one after another. `None` unless each is a list of plain ids.
+#[pyfunction]
+fn concatenated<'py>(rows: &Bound<'py, PyList>) -> Option<Bound<'py, PyArray1<Id>>> {
+    let mut ids = Vec::new();
+    let are_ids = rows.iter().all(|row| row.cast().is_ok_and(|row| read_ids(row, &mut ids)));
+    are_ids.then(|| PyArray1::from_vec(rows.py(), ids))
 }
 
 /// Fills `output`, which has the weight's type.

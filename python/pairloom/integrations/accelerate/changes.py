@@ -49,7 +49,7 @@ class BackendWatch:
         self._backend: Any = None
         self._held_only_here = object()
         self._model: Any = None
-        self._added_tokens = ""
+        self._tokens: tuple[object, ...] = ()
         # Counts the occasions on which the back end itself may have been changed.
         self._uses = 0
         self._uses_when_checked: int | None = None
@@ -90,7 +90,7 @@ class BackendWatch:
             # Besides this object, only `attributes` should hold it.
             is_held = sys.getrefcount(self._backend) > sys.getrefcount(self._held_only_here) + 1
             self.was_handed_out |= is_held
-            self._added_tokens = repr(self._backend.get_added_tokens_decoder())
+            self._tokens = _tokens(self._backend)
             if not _is_same_model(self._model, self._backend.model):
                 self._model, self._engines = self._backend.model, {}
         engine = self._engine_for_state()
@@ -101,7 +101,7 @@ class BackendWatch:
 
     def _engine_for_state(self) -> Engine | None:
         try:
-            signature = (self._added_tokens, *_signature(self._backend))
+            signature = (self._tokens, *_steps(self._backend))
         except Exception:  # what tokenizers raises for a component written in Python
             return None
         if signature not in self._engines:
@@ -132,13 +132,18 @@ def _is_same_model(known: Any, current: Any) -> bool:
     return bool(known.__getstate__() == current.__getstate__())
 
 
-def _signature(backend: Any) -> tuple[object, ...]:
-    """The steps and the model's options. Some tokens are there too, since `train` replaces all."""
-    model, size = backend.model, backend.get_vocab_size(with_added_tokens=False)
+def _tokens(backend: Any) -> tuple[object, ...]:
+    """All added tokens, and enough of the model's to show that `train` has replaced them."""
+    size = backend.get_vocab_size(with_added_tokens=False)
+    sample = map(backend.model.id_to_token, range(size - 1, -1, -1 - size // _SAMPLED_IDS))
+    return repr(backend.get_added_tokens_decoder()), size, *sample
+
+
+def _steps(backend: Any) -> tuple[object, ...]:
+    """The state of each step, and the model's options."""
+    model = backend.model
     steps = (backend.normalizer, backend.pre_tokenizer, backend.post_processor, backend.decoder)
     return (
         *(None if step is None else step.__getstate__() for step in steps),
-        size,
         *(getattr(model, option, None) for option in _MODEL_OPTIONS),
-        *map(model.id_to_token, range(size - 1, -1, -1 - size // _SAMPLED_IDS)),
     )

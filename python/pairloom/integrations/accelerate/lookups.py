@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable
 from functools import cached_property, wraps
-from typing import Any
+from typing import Any, NamedTuple
 
 import transformers
 
 from pairloom._core import encoding as native
+from pairloom._lazy import np
 from pairloom.integrations.accelerate.call import Call
 from pairloom.integrations.accelerate.engine import Engine
 
@@ -47,11 +49,20 @@ class Rows:
         return latest[1]
 
 
+class _Text(NamedTuple):
+    """The tokens in a row that come from one text, and arrays of where each starts and ends."""
+
+    tokens: range
+    starts: Any
+    ends: Any
+
+
 class Row:
     """The lookups of one `Encoding`. They raise `LookupError` for what only that can answer."""
 
     def __init__(self, details: native.Columns, offsets: Any, padding: native.Padding) -> None:
         self._details, self._offsets, self._padding = details, offsets, padding
+        self._texts: dict[int, _Text] = {}
 
     def _list(self, column: Any) -> list[Any]:
         return native.rows_to_lists(column, self._offsets, self._padding)[0]
@@ -65,7 +76,7 @@ class Row:
         return self._list(self._details.sequence_ids)
 
     @cached_property
-    def _words(self) -> list[int | None]:
+    def _words(self) -> list[Any]:
         return self.word_ids
 
     @cached_property
@@ -76,41 +87,46 @@ class Row:
     def _spans(self) -> list[_Span]:
         return self._list(self._details.spans)
 
-    def _tokens_of(self, sequence: int) -> range:
-        if type(sequence) is not int or sequence not in self._sequences:
-            raise LookupError(sequence)
-        start = self._sequences.index(sequence)
-        return range(start, start + self._sequences.count(sequence))
+    def _text(self, sequence: int) -> _Text:
+        if _checked(sequence) not in self._texts:
+            details, row = self._details, slice(*self._offsets)
+            is_in_text = np.asarray(details.sequence_ids)[row] == sequence
+            starts, ends = np.asarray(details.spans)[row][is_in_text].T.copy()
+            if not len(starts):
+                raise LookupError(sequence)
+            first = self._sequences.index(sequence)
+            self._texts[sequence] = _Text(range(first, first + len(starts)), starts, ends)
+        return self._texts[sequence]
 
     def token_to_sequence(self, token: int) -> int | None:
         return self._sequences[_checked(token)]
 
     def token_to_word(self, token: int) -> int | None:
-        return self._words[_checked(token)]
+        word: int | None = self._words[_checked(token)]
+        return word
 
     def token_to_chars(self, token: int) -> _Span | None:
         return None if self.token_to_sequence(token) is None else self._spans[token]
 
     def word_to_tokens(self, word: int, sequence: int) -> _Span | None:
-        tokens = self._tokens_of(sequence)
-        words = self._words[tokens.start : tokens.stop]
-        if _checked(word) not in words:
-            return None
-        start = tokens.start + words.index(word)
-        return start, start + words.count(word)
+        tokens = self._text(sequence).tokens
+        start = bisect_left(self._words, _checked(word), tokens.start, tokens.stop)
+        end = bisect_right(self._words, word, start, tokens.stop)
+        return (start, end) if start < end else None
 
     def word_to_chars(self, word: int, sequence: int) -> _Span | None:
         tokens = self.word_to_tokens(word, sequence)
         return tokens and (self._spans[tokens[0]][0], self._spans[tokens[1] - 1][1])
 
     def char_to_token(self, position: int, sequence: int) -> int | None:
-        spans, position = self._spans, _checked(position)
-        tokens = self._tokens_of(sequence)
-        return next((n for n in tokens if spans[n][0] <= position < spans[n][1]), None)
+        tokens, starts, ends = self._text(sequence)
+        holds = (starts <= _checked(position)) & (position < ends)
+        first = holds.argmax()
+        return tokens[first] if holds[first] else None
 
     def char_to_word(self, position: int, sequence: int) -> int | None:
         token = self.char_to_token(position, sequence)
-        return None if token is None else self._words[token]
+        return None if token is None else self.token_to_word(token)
 
 
 def _checked(index: int) -> int:
