@@ -43,6 +43,15 @@ def test_side_files_are_no_documents(tmp_path, options, pattern):
     assert documents == DOCUMENTS and all(name in warning for name in SIDE_FILES)
 
 
+@pytest.mark.parametrize(
+    "name", ["NOTES", "_DONE", "LICENSE-CC-BY-4.0", "TERMS_OF_USE.txt", "dataset_card.txt"]
+)
+def test_notes_beside_records_are_no_documents(tmp_path, name):
+    fill(tmp_path, {name: "about", "train.jsonl": json_lines(DOCUMENTS)})
+    documents, warning = read_with_warning(tmp_path)
+    assert documents == DOCUMENTS and name in warning
+
+
 def test_side_files_beside_text_files(tmp_path):
     texts = {"a.txt": "one", "notice_001.txt": "two", "train.pt": "três", "wiki_00": "four"}
     fill(tmp_path, SIDE_FILES | texts | {"weights": PNG})
@@ -85,20 +94,30 @@ def test_a_repository_is_its_text_files_that_git_keeps(tmp_path):
         "package.json": '{\n  "name": "loom"\n}\n',
         "src/keep.log": "kept\n",
         "src/main.js": "weave();\n",
+        "src/unicode.js": "été".encode("utf-16"),
         "src/util.jl": "f(x) = x\n",
         "table.csv": "a,b\n1,2\n",
     }
     rules = {".gitignore": "node_modules/\n*.log\n", "src/.gitignore": "!keep.log\n"}
+    rules[".git/info/exclude"] = "/mine.js"
     others = {
         "debug.log": "x",
         "node_modules/a/index.js": "x",
         "logo.png": PNG,
         "a.c": b"\xe9t\xe9",
+        "late.c": b"a line\n" * 5000 + b"\xe9",
+        "mine.js": "x",
     }
     fill(tmp_path, kept | rules | others)
     documents, warning = read_with_warning(tmp_path)
-    assert documents == list(kept.values())
+    assert documents == list((kept | {"src/unicode.js": "été"}).values())
     assert all(name.split("/")[0] in warning for name in others)
+
+
+def test_a_package_with_no_code_is_a_repository(tmp_path):
+    kept = {"README.md": "# Loom\n", "package.json": '{"name": "loom"}'}
+    fill(tmp_path, kept | {".gitignore": "out", "out": "x"})
+    assert read_with_warning(tmp_path)[0] == list(kept.values())
 
 
 def test_a_folder_within_a_repository_heeds_its_rules(tmp_path):

@@ -47,8 +47,18 @@ def test_records_can_be_read_as_text(tmp_path):
     assert read(write(tmp_path / "a.csv", "a,b\n1,2"), by_line=True) == ["a,b\n", "1,2"]
 
 
-def test_json_lines_under_no_name_is_not_taken_for_text(tmp_path):
-    path = write(tmp_path / "part-00.gz", json_lines(DOCUMENTS, "body"))
+@pytest.mark.parametrize(
+    "text",
+    [
+        json_lines(DOCUMENTS, "body"),
+        '[\n {"text": "a"}]',
+        '[{"n": 1}, {"n": 2}]',
+        '{\n"text": "a"}',
+    ],
+    ids=len,
+)
+def test_json_under_no_name_is_not_taken_for_text(tmp_path, text):
+    path = write(tmp_path / "part-00.gz", text)
     with pytest.raises(ValueError, match='line 1: .*`field`.*format="text"'):
         read(path)
 
@@ -108,10 +118,61 @@ def test_csv_as_people_save_it(tmp_path, text):
     assert read(write(tmp_path / "a.CSV", text)) == ["a b", "c"]
 
 
-def test_tsv_with_no_quoting_keeps_its_quotes(tmp_path):
-    texts = ['"Hi" she said', '"never closed', "plain", 'it is 5" long', '"last']
-    lines = "".join(f"{text}\t1\n" for text in texts)
-    assert read(write(tmp_path / "a.tsv", f"text\tlabel\n{lines}")) == texts
+@pytest.mark.parametrize(
+    "texts",
+    [
+        ['"Hi" she said', '"never closed', "plain", 'it is 5" long', '"last'],
+        ['"opens', "between", 'closes"'],
+        ['"A whole quotation"', '"Hi" she said', '"a ""b"" c"'],
+        ["plain"] * 12_000 + ['"opens', "between", 'closes"', '"last'],
+    ],
+    ids=len,
+)
+@pytest.mark.parametrize("line", ["{}\t1\n", "1\t{}\r\n", "1\t{}\t2\n"])
+@pytest.mark.parametrize("shard_bytes", [None, 30_000])
+def test_tsv_with_no_quoting_has_a_record_a_line(tmp_path, texts, line, shard_bytes):
+    path = write(tmp_path / "a.tsv", "".join(map(line.format, ["text", *texts])))
+    assert read(path, shard_bytes) == texts
+
+
+@pytest.mark.parametrize("proof", ["two\nlines", "a\ttab", 'a "quote"'])
+def test_tsv_with_quoting_keeps_lines_that_look_like_rows(tmp_path, proof):
+    texts = ["if x:\n\tweave()", proof]
+    assert read(write_as(tmp_path / "a.tsv", texts)) == texts
+
+
+@pytest.mark.parametrize(
+    ("text", "with_quoting", "without"),
+    [
+        ('text\n"a\nb"\n', ["a\nb"], ['"a', 'b"']),
+        ('text\tn\n"a\nb"\t1\n5" c\t2', ["a\nb", '5" c'], ['"a', 'b"', '5" c']),
+    ],
+)
+def test_tsv_that_reads_both_ways_needs_the_option(tmp_path, text, with_quoting, without):
+    path = write(tmp_path / "a.tsv", text)
+    with pytest.raises(ValueError, match="quoting=True.*quoting=False"):
+        read(path)
+    assert (read(path, quoting=True), read(path, quoting=False)) == (with_quoting, without)
+
+
+@pytest.mark.parametrize("second", ["text,id\nb,2", "\ufefftext,label\nb,2"])
+def test_csv_files_with_other_columns_cannot_be_joined(tmp_path, second):
+    with pytest.raises(ValueError, match="line 3: another header"):
+        read(write(tmp_path / "a.csv", f"id,text\n1,a\n{second}"))
+
+
+@pytest.mark.parametrize("name", ["a.jsonl.gz", "a.jsonl.xz", "a.jsonl.bz2"])
+def test_zeros_may_pad_compressed_files(tmp_path, name):
+    path = write_as(tmp_path / name, DOCUMENTS)
+    path.write_bytes((path.read_bytes() + bytes(512)) * 2)
+    assert read(path) == DOCUMENTS * 2
+
+
+@pytest.mark.parametrize("extension", ["gz", "zst", "xz", "parquet", "arrow"])
+def test_a_misnamed_file_is_told_what_it_is(tmp_path, extension):
+    write_as(tmp_path / f"a.{extension}", DOCUMENTS).rename(tmp_path / "part-00")
+    with pytest.raises(ValueError, match=f"part-00 is not text, but .*{extension}"):
+        read(tmp_path / "part-00", field="text")
 
 
 @pytest.mark.parametrize(

@@ -67,12 +67,32 @@ def test_a_sample_of_files_that_are_documents(tmp_path):
     assert [int(text) for text in read(tmp_path, max_bytes=100)] == list(range(0, 100, 10))
 
 
-def test_records_that_do_not_fit_are_named(tmp_path):
-    path = write_as(tmp_path / "a.jsonl", ["a" * 600] * 5)
-    with pytest.raises(ValueError, match="whole documents.*max_bytes=500"):
-        read(path, max_bytes=500)
-    with pytest.warns(UserWarning, match="only 600 bytes"):
-        assert len(read(path, max_bytes=1000)) == 1
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        *((f"a.{kind}", {}) for kind in ("jsonl", "json", "csv", "jsonl.gz", "parquet", "arrow")),
+        ("a.txt", {"by_line": True}),
+        ("a.txt", {"separator": "\n"}),
+    ],
+)
+@pytest.mark.parametrize("max_bytes", [2000, 130_000])
+def test_documents_that_do_not_fit_are_cut(tmp_path, name, options, max_bytes):
+    documents = [f"{number}" + "字é " * 12_000 for number in range(5)]
+    path = tmp_path / name
+    write(path, "\r\n".join(documents)) if options else write_as(path, documents)
+    sample = read(path, max_bytes=max_bytes, **options)
+    assert 0.98 * max_bytes <= size(sample) <= max_bytes
+    assert all(f"{documents[int(text[0])]}\r\n".startswith(text) for text in sample)
+    assert len(sample) == len({text[0] for text in sample}) >= (1 if "gz" in name else 3)
+    assert read(path, 1000, max_bytes=max_bytes, **options) == sample
+
+
+def test_conversations_are_never_cut(tmp_path):
+    path = write_as(tmp_path / "a.jsonl", [[{"role": "user", "content": "a" * 600}]] * 5)
+    with pytest.raises(ValueError, match="whole records.*max_bytes=500"):
+        Corpus(path, field="text", max_bytes=500)._contents("messages")
+    with pytest.warns(UserWarning, match="only 6.. bytes"):
+        Corpus(path, field="text", max_bytes=1000)._contents("messages")
 
 
 def test_a_pipe_is_not_spent_on_sampling(tmp_path):

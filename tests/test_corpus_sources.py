@@ -170,7 +170,10 @@ def test_pipes_are_opened_in_turn_and_read_once(tmp_path, counted):
         counted(corpus)
 
 
-@pytest.mark.parametrize("command", ["count tok.json", "train --vocab-size 300 -o new.json"])
+@pytest.mark.parametrize(
+    "command",
+    ["count tok.json", "train --vocab-size 300 -o new.json", "encode-files tok.json -o out"],
+)
 @pytest.mark.parametrize("written", [0, 1_000_000])
 def test_ctrl_c_is_heard_while_a_pipe_is_stalled(tmp_path, command, written):
     small_tokenizer().save(tmp_path / "tok.json")

@@ -98,11 +98,12 @@ def test_a_connection_that_always_drops_is_an_error(server, name):
         pairloom.count_words(f"{server.url}/{name}")
 
 
-def test_a_file_that_changes_between_connections_is_an_error(server):
+@pytest.mark.parametrize("others", [[], [Corpus.from_texts(["a"])]])
+def test_a_file_that_changes_between_connections_is_an_error(server, others):
     path = write_as(server.folder / "a.txt", DOCUMENTS)
     server.drops, server.on_drop = 1, lambda: path.write_bytes(path.read_bytes().upper())
     with pytest.raises(ValueError, match="changed while it was read"):
-        read(f"{server.url}/a.txt")
+        read([f"{server.url}/a.txt", *others])
 
 
 def test_a_table_needs_a_server_with_ranges(server):
@@ -130,6 +131,14 @@ def test_folders_and_globs_of_another_file_system(tmp_path):
     assert read(f"{folder}/**/*.jsonl") == ["a", "b"]
     with pytest.raises(FileNotFoundError):
         Corpus(f"{folder}/*.csv")
+
+
+def test_the_marks_of_folders_in_a_bucket_are_no_documents(tmp_path, monkeypatch):
+    memory, folder = fsspec.filesystem("memory"), f"/{tmp_path.name}"
+    memory.pipe({f"{folder}/a.txt": b"a", f"{folder}/more_$folder$": b""})
+    found = [f"{folder}/", *memory.find(folder)]
+    monkeypatch.setattr(type(memory), "find", lambda *_: found)
+    assert read(f"memory:/{folder}") == ["a"]
 
 
 def test_the_missing_extra_is_named(monkeypatch):

@@ -3,7 +3,7 @@
 import copy
 import itertools
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from pairloom._core import at_least
@@ -175,6 +175,8 @@ def as_corpus(corpus: CorpusLike) -> Corpus:
 def _as_list(paths: object) -> list[object]:
     if isinstance(paths, str | bytes | os.PathLike | Corpus):
         return [paths]
+    if isinstance(paths, Mapping):
+        raise TypeError("a corpus is a list of paths, and has no use for the values of a mapping")
     if not isinstance(paths, Iterable):
         raise TypeError(f"a corpus is paths or a Corpus, not {type(paths).__name__}")
     if not (named := list(paths)):

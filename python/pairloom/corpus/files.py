@@ -35,15 +35,20 @@ def name_of(path: str) -> str:
     return urls.shown(path) if urls.is_url(path) else path
 
 
+def _pipe_stamp() -> Stamp:
+    """A pipe may give anything, so no later run must take it for the same input."""
+    return Stamp(None, os.urandom(8).hex())
+
+
 def _inspect(path: str) -> tuple[Origin, Stamp]:
     if path == STANDARD_INPUT:
-        return "stdin", Stamp(None, None)
+        return "stdin", _pipe_stamp()
     if urls.is_url(path):
         return "url", urls.stamp(path)
     status = os.stat(path)
     if stat.S_ISREG(status.st_mode):
         return "file", Stamp(status.st_size, status.st_mtime_ns)
-    return "pipe", Stamp(None, None)
+    return "pipe", _pipe_stamp()
 
 
 class FileRange(NamedTuple):
@@ -114,19 +119,18 @@ class FileRange(NamedTuple):
         return urls.Download(self.path, self.stamp, start)
 
     def check_unchanged(self) -> None:
-        if _inspect(self.path)[1] != self.stamp:
-            raise urls.changed(self.name)
+        if not self.is_pipe and _inspect(self.path)[1] != self.stamp:
+            raise ValueError(
+                f"{self.name} changed while it was read. Run again once nothing writes to it"
+            )
 
     def version(self) -> dict[str, object]:
         """What tells a later run that the file is the same as it is now.
 
         Hashing whole files would take as long as encoding them, so only their ends are read.
         """
-        if self.is_pipe:
-            raise ValueError(f"{self.name} is not a regular file, so no run on it could be resumed")
-        if self.origin == "url":
-            size, version = urls.stamp(self.path)
-            return {"path": self.name, "size": size, "version": version}
+        if self.origin != "file":
+            return {"path": self.name, "size": self.stamp.size, "version": self.stamp.version}
         with io.FileIO(self.path) as file:
             status, edges = os.fstat(file.fileno()), file.read(_EDGE_BYTES)
             if (size := status.st_size) > _EDGE_BYTES:
@@ -134,6 +138,13 @@ class FileRange(NamedTuple):
                 edges += file.read(_EDGE_BYTES)
         checksum = zlib.crc32(edges)
         return {"path": self.path, "size": size, "mtime_ns": status.st_mtime_ns, "edges": checksum}
+
+
+def check_downloads(inputs: Iterable[object]) -> None:
+    """Ends a reading. Local files and tables check themselves as they are read."""
+    ranges = {it.path: it for it in inputs if isinstance(it, FileRange) and it.origin == "url"}
+    for file_range in ranges.values():
+        file_range.check_unchanged()
 
 
 class Files(NamedTuple):

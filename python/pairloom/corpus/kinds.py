@@ -162,7 +162,9 @@ def _wants_json(options: Options) -> bool:
     return options.field is not None or options.format in ("json", "jsonl")
 
 
-def _kind_by_name(name: str, extension: str, format: Format | None, options: Options) -> Kind | None:
+def _kind_by_name(
+    name: str, extension: str, format: Format | None, options: Options
+) -> Kind | None:
     if format not in ("jsonl", "csv", "tsv", "parquet"):
         if named := _side_file_names().fullmatch(name.lower()):
             return Kind[str(named.lastgroup)]

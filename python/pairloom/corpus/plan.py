@@ -11,8 +11,9 @@ _LARGEST_UNIT = 1 << 30
 
 
 def preview(file_range: FileRange, stray_marker: str | None) -> None:
-    """Raise now what reading the start of a text file would raise."""
-    _core.corpus.head(file_range, 0, 0, stray_marker)
+    """Raise now what reading the start of a text file would raise. A pipe is left unread."""
+    if not file_range.is_pipe:
+        _core.corpus.head(file_range, 0, 0, stray_marker)
 
 
 def unit_bytes(files: Files) -> int:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from pairloom import _core
 from pairloom._progress import Advance
-from pairloom.corpus.files import FileRange, Files
+from pairloom.corpus.files import FileRange, Files, check_downloads
 
 
 class Place(NamedTuple):
@@ -37,6 +37,7 @@ def records(files: Files, advance: Advance | None, siblings: Sequence[str] = ("t
                 f"{file_range.name} is not JSON Lines, JSON, Parquet or Arrow, so it has no "
                 "records with lists. If it is one of those, say so with `format`"
             )
+    check_downloads(files.ranges)
     if not files.is_unit:
         files.skipped.report()
 

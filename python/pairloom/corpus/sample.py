@@ -157,4 +157,6 @@ class _Sample:
             elif head.text_bytes:
                 is_plain = cell.compression == "none" and not cell.is_table
                 size = head.end - cell.start if is_plain else head.text_bytes // cell.expansion
-                yield cell._replace(end=head.end, size=min(size, cell.size), shortened=head.shortened)
+                yield cell._replace(
+                    end=head.end, size=min(size, cell.size), shortened=head.shortened
+                )

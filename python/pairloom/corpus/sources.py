@@ -14,6 +14,7 @@ from pairloom.corpus.files import (
     PackedTexts,
     Source,
     Texts,
+    check_downloads,
 )
 from pairloom.corpus.skipped import Skipped
 
@@ -45,6 +46,7 @@ def sources(
         return
     inputs = _inputs(contents, in_order)
     yield inputs, advance
+    check_downloads(inputs.inputs)
     if not (isinstance(contents, Files) and contents.is_unit):
         inputs.skipped.report()
 
@@ -112,6 +114,7 @@ def _packs(inputs: Inputs, size: int) -> Iterator[PackedTexts]:
     packer = _core.corpus.Packer(inputs)
     while data := packer.next_pack(size):
         yield PackedTexts(data)
+    check_downloads(inputs.inputs)
     inputs.skipped.add(packer.skipped)
     inputs.skipped.report()
 

@@ -110,7 +110,9 @@ class Table(ABC):
         _, row = next(self.strings(whole.end, whole.end + 1))
         start = _first_text(row.column(0))[: most - whole.text_bytes]
         kept = len(start.decode(errors="ignore").encode())  # without a character that was cut
-        return Head(whole.text_bytes + kept, whole.end + 1, (whole.end + 1, kept)) if kept else whole
+        return (
+            Head(whole.text_bytes + kept, whole.end + 1, (whole.end + 1, kept)) if kept else whole
+        )
 
     def _bytes_before_rows(self, column: Any) -> Any:
         """With the total as the last. Lists count as the average of their batch."""

@@ -54,12 +54,17 @@ def _located(url: str) -> tuple[Any, str]:
     if _is_web(url):
         require("aiohttp", "url", "reading a URL")
     system, path = fsspec.core.url_to_fs(url)
-    # A kept listing would hide a file's change.
+    return system, path
+
+
+def _located_afresh(url: str) -> tuple[Any, str]:
+    """A kept listing would hide a file's change."""
+    system, path = _located(url)
     system.invalidate_cache(path)
     return system, path
 
 
-def failure(url: str, error: Exception) -> OSError:
+def _failure(url: str, error: Exception) -> OSError:
     """Each file system has exceptions of its own, and they may spell out the whole URL."""
     cause = error.__cause__ or error
     if isinstance(error, FileNotFoundError) and (
@@ -77,7 +82,7 @@ def _named_failures(url: str) -> Iterator[None]:
     except (ImportError, MemoryError):
         raise
     except Exception as error:
-        raise failure(url, error) from None
+        raise _failure(url, error) from None
 
 
 def listed(url: str) -> list[str] | None:
@@ -85,17 +90,12 @@ def listed(url: str) -> list[str] | None:
     if _is_web(url):
         return None
     with _named_failures(url):
-        system, path = _located(url)
+        system, path = _located_afresh(url)
         if system.isfile(path):
             return None
         is_pattern = re.search(r"[*?\[]", path) is not None
         tops = system.glob(path) if is_pattern else [path]
-        found = {
-            name
-            for top in tops
-            for name in system.find(top)
-            if "/." not in (name.removeprefix(top) if name != top else "/" + top.rpartition("/")[2])
-        }
+        found = {name for top in tops for name in system.find(top) if _is_visible_file(name, top)}
     # The listing has paths without the scheme, and for some systems without the host.
     prefix = url.rstrip("/").removesuffix(path.rstrip("/"))
     is_prefixed = prefix != url.rstrip("/")
@@ -103,9 +103,15 @@ def listed(url: str) -> list[str] | None:
     return [prefix + name if is_prefixed else system.unstrip_protocol(name) for name in names]
 
 
+def _is_visible_file(name: str, top: str) -> bool:
+    """S3's console, and Hadoop, mark a folder with an empty object whose name ends in a slash."""
+    below = name.removeprefix(top) or "/" + top.rpartition("/")[2]
+    return "/." not in below and not name.endswith(("/", "_$folder$"))
+
+
 def stamp(url: str) -> Stamp:
     with _named_failures(url):
-        system, path = _located(url)
+        system, path = _located_afresh(url)
         facts = {key.lower(): value for key, value in system.info(path).items()}
     version = next((str(facts[key]) for key in _VERSION_KEYS if facts.get(key)), None)
     return Stamp(facts.get("size"), version)
@@ -181,24 +187,23 @@ class RangedFile(io.RawIOBase):
 
 
 class Download:
-    """A file's bytes from `start` on. After a dropped connection it goes on where it was."""
+    """A file's bytes from `start` on. After a dropped connection it goes on where it was.
+
+    Each request may meet a newer file. Hosts ration requests, so the reader asks about that only
+    once, when it is done.
+    """
 
     def __init__(self, url: str, planned: Stamp, start: int) -> None:
         self._url, self._planned, self._position = url, planned, start
         self._file: Any = None
         self._fetched = io.BytesIO()
         self._request_bytes = _FIRST_REQUEST_BYTES
-        self._may_have_changed = False
 
     def read(self, most: int) -> bytes:
-        """Empty only at the end of a file that is whole and unchanged."""
+        """Empty only at the end of a file that is whole."""
         if chunk := self._fetched.read(most):
             return chunk
         fetched = _with_retries(self._url, self._fetch)
-        if (self._may_have_changed or not fetched) and stamp(self._url) != self._planned:
-            raise changed(shown(self._url))
-        # A stream is one file throughout, but each request for a range may meet a newer one.
-        self._may_have_changed = self._file.seekable()
         self._position += len(fetched)
         # A sample takes little from each place, so only the first request is small.
         self._request_bytes = min(8 * self._request_bytes, _REQUEST_BYTES)
@@ -214,7 +219,6 @@ class Download:
     def _fetch(self) -> bytes:
         try:
             if self._file is None:
-                self._may_have_changed = True
                 self._connect()
             chunk: bytes = self._file.read(self._request_bytes)
             if not chunk and self._position < (size := self._planned.size or 0):
@@ -237,7 +241,3 @@ class Download:
             if not passed:
                 raise ConnectionError(f"it ended before byte {self._position:,}")
             position -= passed
-
-
-def changed(name: str) -> ValueError:
-    return ValueError(f"{name} changed while it was read. Run again once nothing writes to it")

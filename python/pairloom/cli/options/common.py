@@ -50,11 +50,11 @@ def encoding(default: str | None, help: str) -> Decorator:
     return click.option("--encoding", default=default, callback=_text_encoding, help=help)
 
 
-def check_output_file(context: click.Context, _: click.Parameter, path: Path | None) -> Path | None:
+def check_output_file(context: click.Context, path: Path) -> Path:
     """Checked first, since the work before the writing can take hours."""
-    if path is not None and not os.access(path.parent, os.W_OK):
+    if not os.access(path.parent, os.W_OK):
         raise click.BadParameter(f"{path.parent} is not a folder that can be written to")
-    if path is not None and path.is_file():
+    if path.is_file():
         context.meta[_REPLACED] = path
     return path
 
@@ -67,8 +67,12 @@ def spare(inputs: Iterable[str]) -> None:
 
 
 def output_file(*names: str, **settings: Any) -> Decorator:
-    kind = click.Path(dir_okay=False, path_type=Path)
-    return click.option(*names, type=kind, callback=check_output_file, **settings)
+    def checked(context: click.Context, _: click.Parameter, name: str | None) -> Path | None:
+        if name is not None and name.endswith(("/", os.sep)):
+            raise click.BadParameter(f"{name} names a folder: give the name of a file")
+        return None if name is None else check_output_file(context, Path(name))
+
+    return click.option(*names, type=click.Path(dir_okay=False), callback=checked, **settings)
 
 
 def positive(*names: str, **settings: Any) -> Decorator:

@@ -71,7 +71,16 @@ def _unescaped(_: click.Context, __: click.Parameter, text: str | None) -> str |
     return text and re.sub(r"\\(.)", lambda escape: meanings.get(escape[1], escape[0]), text)
 
 
-READING_OPTIONS = ("format", "by_line", "separator", "field", "on_missing", "quoting", "encoding", "max_bytes")
+READING_OPTIONS = (
+    "format",
+    "by_line",
+    "separator",
+    "field",
+    "on_missing",
+    "quoting",
+    "encoding",
+    "max_bytes",
+)
 ReadCorpus = Callable[..., "pairloom.Corpus"]
 
 

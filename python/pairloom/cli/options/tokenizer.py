@@ -75,11 +75,11 @@ tokenizer = combined(
 )
 
 
-def _destination(context: click.Context, parameter: click.Parameter, path: str) -> str:
+def _destination(context: click.Context, _: click.Parameter, path: str) -> str:
     """Checked first, since the work before the writing can take hours."""
     if not export.names_folder(path):
         export.check_file_name(path)
-        check_output_file(context, parameter, Path(path))
+        check_output_file(context, Path(path))
         return path
     folder = Path(path).absolute()
     nearest = next(place for place in (folder, *folder.parents) if place.exists())

@@ -60,7 +60,8 @@ impl Row {
     ) -> Result<(), &'static str> {
         self.columns = columns;
         // A name needs no quotes, so they are there only if a program put them around every string.
-        let mut signs = vec![if head.first() == Some(&QUOTE) { Sign::Quoted } else { Sign::Nothing }];
+        let mut signs =
+            vec![if head.first() == Some(&QUOTE) { Sign::Quoted } else { Sign::Nothing }];
         while !head.is_empty()
             && let Some(mut length) = self.parse_quoted(head, is_last)
         {

@@ -22,7 +22,15 @@ pub fn open<'a>(file_range: &FileRange, watch: &'a Watch<'a>) -> io::Result<Read
                 file.seek(SeekFrom::Start(start))?;
             }
             let (status_changed, position) = (None, start);
-            Box::new(PlannedFile { file, path, length, modified_ns, status_changed, position, watch })
+            Box::new(PlannedFile {
+                file,
+                path,
+                length,
+                modified_ns,
+                status_changed,
+                position,
+                watch,
+            })
         }
         Origin::Pipe => Box::new(Interruptible::new(move || File::open(path), watch)?),
         Origin::StandardInput => Box::new(Interruptible::new(|| Ok(io::stdin()), watch)?),

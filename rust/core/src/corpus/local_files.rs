@@ -54,7 +54,8 @@ fn ask_each<T: Send + Sync>(
         let metadata = (path.is_absolute() && watch.check().is_ok()).then(|| fs::metadata(path))?;
         question(path, &metadata.ok().filter(Metadata::is_file)?)
     };
-    let batches: Vec<_> = paths.chunks(FILES_IN_BATCH).map(|some| (some, OnceLock::new())).collect();
+    let batches: Vec<_> =
+        paths.chunks(FILES_IN_BATCH).map(|some| (some, OnceLock::new())).collect();
     let next = AtomicUsize::new(0);
     broadcast_watched((batches.len() <= 1).then_some(1), watch, &|_| {
         while let Some((some, answers)) = batches.get(next.fetch_add(1, Relaxed)) {

@@ -194,7 +194,13 @@ impl<'a> State<'a> {
         }
         let is_first = self.started.is_empty();
         let (lane, access) = self.upcoming.next_if(|(_, access)| may_read(*access, is_first))?;
-        let started = Started { lane: None, access, last_reader: reader, blocks: VecDeque::new(), ended: false };
+        let started = Started {
+            lane: None,
+            access,
+            last_reader: reader,
+            blocks: VecDeque::new(),
+            ended: false,
+        };
         self.lanes_started += 1;
         self.started.insert(self.lanes_started, started);
         Some((self.lanes_started, lane))

@@ -77,9 +77,10 @@ impl Options {
             },
             "jsonl" => Layout::JsonLines(self.field()),
             "json" => Layout::Json(self.field()),
-            "csv" | "tsv" => {
-                Layout::Csv(self.field(), Dialect { is_tsv: format == "tsv", quoting: self.quoting })
-            }
+            "csv" | "tsv" => Layout::Csv(
+                self.field(),
+                Dialect { is_tsv: format == "tsv", quoting: self.quoting },
+            ),
             other => return Err(unknown(other)),
         })
     }

@@ -52,11 +52,7 @@ struct JsonRecords {
 #[pymethods]
 impl JsonRecords {
     #[new]
-    fn new(
-        py: Python<'_>,
-        file_range: FileRangeArgument,
-        options: Options,
-    ) -> PyResult<Self> {
+    fn new(py: Python<'_>, file_range: FileRangeArgument, options: Options) -> PyResult<Self> {
         let (file_range, unwatched) = (file_range.0, Reading::unwatched(transcoder));
         let field = corpus::Field { is_stated: true, ..options.field() };
         let records = reading(py, None, |_| {
