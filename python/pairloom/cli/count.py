@@ -58,7 +58,7 @@ def count(
     if text is not None or as_bytes:
         _refuse_reading_options("--bytes" if as_bytes else "--text")
         texts = corpus_options.whole_texts(paths, text, None, as_bytes)
-        counts = [tokens_in([whole]) for _, whole in texts]
+        counts = [tokens_in([whole]) for whole in texts]
     else:
         corpora = _corpus(read_corpus, paths)._each_named()
         counts = [tokens_in(corpus._contents()) for corpus in corpora]

@@ -15,8 +15,7 @@ import click
 import pairloom
 from pairloom._lazy import np, npt
 from pairloom.cli.options import common
-from pairloom.cli.output import print_table
-from pairloom.display.terminal import printable
+from pairloom.cli.output import print_table, printable
 
 _SENTENCE = "Tokenizers turn text into numbers, and embeddings turn numbers into vectors."
 _PYTHON_WORDS = (" True", " min", " +=", " if", " float", " width")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,6 @@ import pairloom
 from pairloom.cli.options import common
 from pairloom.cli.options import corpus as corpus_options
 from pairloom.cli.options import tokenizer as tokenizer_options
-from pairloom.cli.text import Texts
 from pairloom.display import terminal
 
 _PAGE_START = """<!DOCTYPE html>
@@ -33,13 +33,13 @@ _PAGE_END = "</body>\n</html>\n"
 @click.option("--color/--no-color", default=None, help="The default is colour on a terminal only.")
 def show(
     tokenizer: pairloom.Tokenizer,
-    texts: Texts,
+    texts: Iterable[bytes],
     page: Path | None,
     color: bool | None,
     **settings: Any,
 ) -> None:
     """Show a text's tokens in colour, above their ids."""
-    shown = [tokenizer.show(text, **settings) for _, text in texts]
+    shown = [tokenizer.show(text, **settings) for text in texts]
     if page is None:
         colour = terminal.wants_colour() if color is None else color
         for line in chain.from_iterable(tokens.lines(colour) for tokens in shown):

@@ -16,7 +16,6 @@ from pairloom.cli.options import common
 from pairloom.cli.options import corpus as corpus_options
 from pairloom.cli.options import tokenizer as tokenizer_options
 
-Texts = Iterable[tuple[str, str | bytes]]
 _IDS_PER_WRITE = 1 << 16
 
 
@@ -26,10 +25,10 @@ _IDS_PER_WRITE = 1 << 16
 @common.positive("--max-length", help="Keep at most this many ids of each text.")
 @click.option("--dropout", type=float, default=0.0, help="The chance of skipping each merge.")
 @click.option("--seed", type=click.IntRange(min=0), metavar="N", help="Makes dropout repeatable.")
-def encode(tokenizer: pairloom.Tokenizer, texts: Texts, **settings: Any) -> None:
+def encode(tokenizer: pairloom.Tokenizer, texts: Iterable[bytes], **settings: Any) -> None:
     """Print a text's ids. Each file, or standard input, gives one line."""
     write = sys.stdout.buffer.write
-    for _, text in texts:
+    for text in texts:
         ids = tokenizer.encode_to_numpy(text, **settings)
         for start in range(0, len(ids), _IDS_PER_WRITE):
             write(b" " if start else b"")

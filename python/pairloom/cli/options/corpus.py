@@ -133,12 +133,12 @@ def read_bytes(name: str) -> bytes:
 
 def whole_texts(
     files: Sequence[str], text: str | None, encoding: str | None, as_bytes: bool
-) -> Iterator[tuple[str, str | bytes]]:
-    """Each input as one text in memory, with its name."""
+) -> Iterator[bytes]:
+    """Each input as one text in memory."""
     if text is not None:
         if files:
             raise click.UsageError("give --text or files, not both")
-        yield STDIN, text.encode(errors="surrogateescape")
+        yield text.encode(errors="surrogateescape")
         return
     if as_bytes and encoding:
         raise click.UsageError("give --bytes or --encoding, not both")
@@ -146,10 +146,10 @@ def whole_texts(
     for name in files or [STDIN]:
         if name != STDIN and not os.path.exists(name):
             raise click.ClickException(f"no file is named {name!r}; for literal text use --text")
-        yield name, read_bytes(name) if as_bytes else _read_text(name, encoding)
+        yield read_bytes(name) if as_bytes else _read_text(name, encoding)
 
 
-def _read_text(name: str, encoding: str | None) -> str:
+def _read_text(name: str, encoding: str | None) -> bytes:
     shown = STANDARD_INPUT if name == STDIN else name
     return _core.corpus.decoded(read_bytes(name), codec_name(encoding or "utf-8"), shown)
 

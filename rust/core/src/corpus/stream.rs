@@ -104,22 +104,23 @@ impl<'a> Stream<'a> {
     }
 }
 
-/// The text of a file that is in memory whole, decoded as a corpus would be.
+/// A file that is in memory whole as checked UTF-8, decoded as a corpus would be.
 pub fn decoded(
     bytes: &[u8],
     encoding: Option<&str>,
     transcoder: MakeTranscoder,
     name: &Path,
-) -> Result<String> {
+) -> Result<Vec<u8>> {
     let mut text = Vec::with_capacity(bytes.len());
     let start = Stream::decode(Box::new(bytes), encoding, transcoder, name)
         .and_then(|mut stream| stream.reader.read_to_end(&mut text).map(|_| stream.start))
         .map_err(|error| read_failure(error, name, 1))?;
-    String::from_utf8(text).map_err(|error| {
-        let at = error.utf8_error().valid_up_to();
-        let fault = not_utf8(start + at as u64, error.as_bytes()[at]);
-        Error::Malformed(format!("{}: {fault}", name.display()))
-    })
+    if let Err(error) = simdutf8::compat::from_utf8(&text) {
+        let at = error.valid_up_to();
+        let fault = not_utf8(start + at as u64, text[at]);
+        return Err(Error::Malformed(format!("{}: {fault}", name.display())));
+    }
+    Ok(text)
 }
 
 pub fn not_utf8(position: u64, byte: u8) -> String {
