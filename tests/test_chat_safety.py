@@ -245,6 +245,7 @@ def repeated(body):
         "{{ [1]|tojson(indent=10 ** 11) }}",
         "{{ long.replace('x', long) }}",
         "{{ r|join(long) }}",
+        "{{ [long]|replace('x', long) }}",
         repeated("{% if long == long[:-1] ~ 'x' %}{% endif %}"),
         *(
             "{% for i in r %}{% set result = " + expression + " %}{% endfor %}"

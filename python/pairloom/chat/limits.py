@@ -48,15 +48,16 @@ def paid(tracer: Tracer, name: str, subject: Any, arguments: Sequence[Any]) -> A
         _check_widths(name, arguments)
     if name in _ITEM_BY_ITEM and isinstance(subject, Sized):
         tracer.spend(len(subject))
-    if not isinstance(subject, str):
-        return _each_paid(tracer, subject, pay) if isinstance(subject, Iterator) else pay(subject)
+    if isinstance(subject, Iterator):
+        return _each_paid(tracer, subject, pay)
+    pay(subject)
     if name in _REREADING:
-        tracer.pay_for_characters(len(subject) ** 2)
+        tracer.pay_for_characters(len(str(subject)) ** 2)
     elif name in _TRYING_THE_ARGUMENT:
         tracer.pay_for_characters(len(subject) * _longest(arguments))
     elif growth := _GROWTH.get(name):
-        check_length(growth(subject, arguments))
-    return pay(subject)
+        check_length(growth(str(subject), arguments))
+    return subject
 
 
 def _each_paid(tracer: Tracer, items: Iterator[Any], pay: Callable[[Any], Any]) -> Iterator[Any]:
