@@ -80,9 +80,11 @@ impl Cells {
         self.cells[at] & GAP
     }
 
+    /// Asks for both neighbours of a symbol, which often lie in two cache lines.
     #[inline(always)]
-    pub fn prefetch(&self, at: usize) {
-        prefetch(&self.cells, at);
+    pub fn prefetch(&self, at: usize, width: usize) {
+        prefetch(&self.cells, at.wrapping_sub(1));
+        prefetch(&self.cells, at + width);
     }
 
     /// For [`GAP`], a number that means nothing.

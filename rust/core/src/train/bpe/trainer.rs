@@ -184,11 +184,11 @@ fn join_all(
     before_side.start(cells.id_count());
     after_side.start(cells.id_count());
     let (left_width, width) = (cells.width(left), cells.width(merged));
-    positions.iter().take(CHUNK).for_each(|&at| cells.prefetch(at as usize));
+    positions.iter().take(CHUNK).for_each(|&at| cells.prefetch(at as usize, width));
     for start in (0..positions.len()).step_by(CHUNK) {
         let mut live = start;
         for index in start..positions.len().min(start + CHUNK) {
-            cells.prefetch(positions.get(index + CHUNK).map_or(0, |&later| later as usize));
+            cells.prefetch(positions.get(index + CHUNK).map_or(0, |&later| later as usize), width);
             let at = positions[index] as usize;
             positions[live] = at as u32;
             live += usize::from((cells.id(at) == left) & (cells.id(at + left_width) == right));
