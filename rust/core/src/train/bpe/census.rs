@@ -4,6 +4,7 @@
 use super::cells::{Cells, GAP};
 use super::neighbours::Neighbours;
 use super::pairs::{Occurrences, PairTable};
+use super::positions::{Positions, SPARE};
 use crate::model::Id;
 use crate::train::count::overflow;
 use crate::{Result, Watch};
@@ -12,7 +13,7 @@ use crate::{Result, Watch};
 const GRID: Id = 320;
 
 /// The pairs whose count reaches `floor`, which is at least 1.
-pub fn list_pairs(cells: &Cells, floor: u64, watch: &Watch) -> Result<PairTable> {
+pub fn list_pairs(cells: &Cells, floor: u64, watch: &Watch) -> Result<(PairTable, Positions)> {
     if cells.id_count() < GRID as usize {
         by_grid(cells, floor, watch)
     } else {
@@ -21,7 +22,7 @@ pub fn list_pairs(cells: &Cells, floor: u64, watch: &Watch) -> Result<PairTable>
 }
 
 /// For few symbols, as before the first merge: every possible pair has its place in an array.
-fn by_grid(cells: &Cells, floor: u64, watch: &Watch) -> Result<PairTable> {
+fn by_grid(cells: &Cells, floor: u64, watch: &Watch) -> Result<(PairTable, Positions)> {
     // The first row and column are those of `GAP`, the id before zero.
     let place = |left: Id, right: Id| (((left + 1) & GAP) * GRID + ((right + 1) & GAP)) as usize;
     let mut grid = vec![Occurrences::default(); (GRID * GRID) as usize];
@@ -35,28 +36,27 @@ fn by_grid(cells: &Cells, floor: u64, watch: &Watch) -> Result<PairTable> {
     if has_overflowed {
         return Err(overflow());
     }
-    // The positions of the pairs that are not kept all go to place zero.
-    let (mut table, mut used) = (PairTable::default(), 1);
+    let length = grid.iter().filter(|seen| seen.count >= floor).map(|seen| seen.end as usize).sum();
+    let (mut table, mut positions) = (PairTable::default(), Positions::with_capacity(length));
     for pair in (0..GRID - 1).flat_map(|left| (0..GRID - 1).map(move |right| (left, right))) {
         let seen = &mut grid[place(pair.0, pair.1)];
         if seen.count >= floor {
-            (seen.start, seen.end, used) = (used, used + seen.end, used + seen.end);
-            table.pairs.insert(pair, *seen);
+            seen.start = positions.allot(seen.end as usize);
+            seen.end += seen.start;
+            table.insert(pair, *seen);
         }
     }
-    table.positions.reserve_exact(with_headroom(used as usize));
-    table.positions.resize(used as usize, 0);
     cells.for_each_pair(watch, |at, left, right| {
         let seen = &mut grid[place(left, right)];
-        table.positions[seen.start as usize] = at as u32;
-        seen.start += u32::from(seen.start != 0);
+        positions.all[seen.start as usize] = at as u32;
+        seen.start += u32::from(seen.start != SPARE);
     })?;
-    Ok(table)
+    Ok((table, positions))
 }
 
 /// For many symbols: sorts the occurrences by their left symbol, and then counts each symbol's
 /// right neighbours in an array.
-fn by_left_symbol(cells: &Cells, floor: u64, watch: &Watch) -> Result<PairTable> {
+fn by_left_symbol(cells: &Cells, floor: u64, watch: &Watch) -> Result<(PairTable, Positions)> {
     // Pairs with a gap are sorted behind all others, where they share one place.
     let symbols = cells.id_count();
     let group = |left: Id, right: Id| if left.max(right) == GAP { symbols } else { left as usize };
@@ -72,7 +72,7 @@ fn by_left_symbol(cells: &Cells, floor: u64, watch: &Watch) -> Result<PairTable>
     })?;
 
     let (mut table, mut neighbours, mut start) = (PairTable::default(), Neighbours::default(), 0);
-    table.positions.reserve_exact(with_headroom(sorted.len()));
+    let mut positions = Positions::with_capacity(sorted.len());
     neighbours.start(symbols);
     for (left, &end) in (0..).zip(&next[..symbols]) {
         for &[at, packed] in &sorted[std::mem::replace(&mut start, end)..end] {
@@ -80,13 +80,8 @@ fn by_left_symbol(cells: &Cells, floor: u64, watch: &Watch) -> Result<PairTable>
             neighbours.count(right).checked_add(weight).ok_or_else(overflow)?;
             neighbours.note(right, at as usize, weight);
         }
-        neighbours.enter(&mut table, floor, |right| (left, right), |_, _, _| {});
+        neighbours.enter((&mut table, &mut positions), floor, |right| (left, right), |_, _, _| {});
         watch.check()?;
     }
-    Ok(table)
-}
-
-/// Room for the positions of the pairs that merges will create, before any gap has to be closed.
-fn with_headroom(positions: usize) -> usize {
-    positions + positions / 2
+    Ok((table, positions))
 }

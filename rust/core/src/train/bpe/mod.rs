@@ -4,4 +4,5 @@ pub(super) mod cells;
 mod census;
 mod neighbours;
 pub(super) mod pairs;
+mod positions;
 pub(super) mod trainer;

@@ -1,8 +1,11 @@
 //! What one merge does to the pairs with the symbols on one side of it. The changes are added up in
 //! a plain array, so that the pair table is touched once for each distinct neighbour.
 
+use std::hint::select_unpredictable;
+
 use super::cells::GAP;
 use super::pairs::{Occurrences, Pair, PairTable};
+use super::positions::{Positions, SPARE};
 use crate::model::Id;
 
 #[derive(Default)]
@@ -43,48 +46,56 @@ impl Neighbours {
         self.changes[neighbour as usize].count
     }
 
+    fn touched(&self) -> &[Id] {
+        &self.touched[..self.touched_count]
+    }
+
     /// Takes the noted counts off the pair that each neighbour was in.
     pub fn withdraw(&self, table: &mut PairTable, floor: u64, old_pair: impl Fn(Id) -> Pair) {
-        for &neighbour in &self.touched[..self.touched_count] {
-            table.reduce(old_pair(neighbour), self.count(neighbour), floor);
+        for some in self.touched().chunks(64) {
+            some.iter().for_each(|&neighbour| table.prefetch(old_pair(neighbour)));
+            for &neighbour in some {
+                table.reduce(old_pair(neighbour), self.count(neighbour), floor - 1);
+            }
         }
     }
 
-    /// Lists each neighbour's new pair in the table if it reaches `floor`, and calls `created` with
-    /// it. Nothing is noted afterwards.
+    /// Lists each neighbour's new pair if it reaches `floor`, and calls `created` with it. Nothing
+    /// is noted afterwards.
     pub fn enter(
         &mut self,
-        table: &mut PairTable,
+        (table, positions): (&mut PairTable, &mut Positions),
         floor: u64,
         new_pair: impl Fn(Id) -> Pair,
-        mut created: impl FnMut(&PairTable, Pair, Occurrences),
+        mut created: impl FnMut(&Positions, Pair, Occurrences),
     ) {
-        let touched = &self.touched[..std::mem::take(&mut self.touched_count)];
-        // The positions of pairs below the floor all go to one spare place.
-        let spare = table.positions.len() as u32;
-        let mut used = spare + 1;
-        for &neighbour in touched {
-            let change = &mut self.changes[neighbour as usize];
-            let (start, length) =
-                if change.count >= floor { (used, change.end) } else { (spare, 0) };
-            (change.start, change.end, used) = (start, start, used + length);
+        let touched = &mut self.touched[..std::mem::take(&mut self.touched_count)];
+        let (mut kept, mut length) = (0, 0);
+        for index in 0..touched.len() {
+            let change = &mut self.changes[touched[index] as usize];
+            let is_kept = change.count >= floor;
+            *change = select_unpredictable(is_kept, *change, Occurrences::default());
+            touched[kept] = touched[index];
+            (kept, length) = (kept + usize::from(is_kept), length + change.end as usize);
         }
+        let (kept, mut next) = (&touched[..kept], positions.allot(length));
+        for &neighbour in kept {
+            table.prefetch(new_pair(neighbour));
+            let change = &mut self.changes[neighbour as usize];
+            (change.start, change.end, next) = (next, next, next + change.end);
+        }
+        // The gap and the pairs below the floor now have the empty list at `SPARE`.
         let gap = self.changes.len() - 1;
-        self.changes[gap] = Occurrences { count: 0, start: spare, end: spare };
-        table.positions.resize(used as usize, 0);
+        self.changes[gap] = Occurrences::default();
         for (place, at) in self.seen.drain(..) {
             let change = &mut self.changes[place as usize];
-            table.positions[change.end as usize] = at;
-            change.end += u32::from(change.end != spare);
+            positions.all[change.end as usize] = at;
+            change.end += u32::from(change.end != SPARE);
         }
-        self.changes[gap] = Occurrences::default();
-        for &neighbour in touched {
-            let (pair, seen) =
-                (new_pair(neighbour), std::mem::take(&mut self.changes[neighbour as usize]));
-            if seen.count >= floor {
-                table.pairs.insert(pair, seen);
-                created(table, pair, seen);
-            }
+        for &neighbour in kept {
+            let seen = std::mem::take(&mut self.changes[neighbour as usize]);
+            table.insert(new_pair(neighbour), seen);
+            created(positions, new_pair(neighbour), seen);
         }
     }
 }

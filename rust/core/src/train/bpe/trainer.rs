@@ -14,6 +14,7 @@ use super::cells::{Cells, GAP};
 use super::census;
 use super::neighbours::Neighbours;
 use super::pairs::{Occurrences, Pair, PairTable};
+use super::positions::Positions;
 use crate::model::Id;
 use crate::{Result, Watch};
 
@@ -44,6 +45,7 @@ struct Segmentation {
 pub struct Trainer {
     corpus: Segmentation,
     table: PairTable,
+    positions: Positions,
     queue: BinaryHeap<Candidate>,
     /// The least count of a pair in the queue.
     bar: u64,
@@ -63,10 +65,11 @@ impl Trainer {
         // In natural text the last merge has a count near `corpus_length / (30 * merges)`.
         let floor = (cells.corpus_length() / 80 / merges.max(1) as u64).max(min_count).max(2);
         let corpus = Segmentation { ids: (0..cells.id_count() as Id).collect(), cells, tie };
-        let (table, queue, refused, sides) = Default::default();
+        let (table, positions, queue, refused, sides) = Default::default();
         Trainer {
             corpus,
             table,
+            positions,
             queue,
             bar: floor,
             floor,
@@ -83,14 +86,14 @@ impl Trainer {
         loop {
             while let Some(queued) = self.queue.peek() {
                 let pair = queued.order.0.1;
-                let seen = self.table.pairs.get(&pair).filter(|seen| seen.count >= self.bar);
-                match seen.map(|&seen| self.corpus.candidate(&self.table, pair, seen)) {
+                let seen = Some(self.table.get(pair)).filter(|seen| seen.count >= self.bar.max(1));
+                match seen.map(|seen| self.corpus.candidate(&self.positions, pair, seen)) {
                     Some(current) if current == *queued => return Ok(Some((pair, current.count))),
                     Some(current) => *self.queue.peek_mut().expect("it was just seen") = current,
                     None => drop(self.queue.pop()),
                 }
             }
-            if self.table.pairs.is_empty() {
+            if self.table.is_empty() {
                 if self.is_counted && self.floor == self.min_count {
                     return Ok(None);
                 }
@@ -104,18 +107,19 @@ impl Trainer {
         if std::mem::replace(&mut self.is_counted, true) {
             self.floor = (self.floor / 8).max(self.min_count);
         }
-        self.table = PairTable::default();
-        self.table = census::list_pairs(&self.corpus.cells, self.floor, watch)?;
-        self.table.pairs.retain(|pair, _| !self.refused.contains(pair));
-        self.bar = self.table.pairs.values().map(|seen| seen.count).max().unwrap_or(0);
+        // The old lists go first, so that both are never in memory at once.
+        (self.table, self.positions) = Default::default();
+        (self.table, self.positions) = census::list_pairs(&self.corpus.cells, self.floor, watch)?;
+        self.refused.iter().for_each(|&pair| self.table.remove(pair));
+        self.bar = self.table.iter().map(|(_, seen)| seen.count).max().unwrap_or(0);
         Ok(())
     }
 
     fn lower_bar(&mut self) {
         self.bar = if self.bar > 1 << 10 { self.bar / 8 } else { self.bar / 2 };
-        let above = self.table.pairs.iter().filter(|(_, seen)| seen.count >= self.bar);
+        let above = self.table.iter().filter(|(_, seen)| seen.count >= self.bar);
         self.queue =
-            above.map(|(&pair, &seen)| self.corpus.candidate(&self.table, pair, seen)).collect();
+            above.map(|(pair, seen)| self.corpus.candidate(&self.positions, pair, seen)).collect();
     }
 
     pub fn id(&self, symbol: Id) -> Id {
@@ -129,42 +133,44 @@ impl Trainer {
 
     /// Passes over a pair for good.
     pub fn refuse(&mut self, pair: Pair) {
-        self.table.pairs.remove(&pair);
+        self.table.remove(pair);
         self.refused.insert(pair);
     }
 
     /// Merges the pair from [`Trainer::best`] into a new symbol with this id.
     pub fn merge(&mut self, (left, right): Pair, id: Id) -> Result<()> {
-        let Trainer { corpus, table, queue, sides: [before, after], .. } = self;
-        let occurrences = table.pairs.remove(&(left, right)).expect("the pair came from `best`");
+        let Trainer { corpus, table, positions, queue, sides: [before, after], .. } = self;
+        let list = table.get((left, right)).range();
+        table.remove((left, right));
         let merged = corpus.cells.define(left, right)?;
         corpus.ids.push(id);
-        let positions = &mut table.positions[occurrences.range()];
-        join_all(&mut corpus.cells, positions, (left, right), merged, [before, after]);
-        table.reserve(before.len() + after.len() + 2, &corpus.cells);
-        let mut created = |table: &PairTable, pair, seen: Occurrences| {
+        let used_up = &mut positions.all[list.clone()];
+        join_all(&mut corpus.cells, used_up, (left, right), merged, [before, after]);
+        positions.give_up(list);
+        positions.reserve(before.len() + after.len(), table, &corpus.cells);
+        let mut created = |positions: &Positions, pair, seen: Occurrences| {
             if seen.count >= self.bar {
-                queue.push(corpus.candidate(table, pair, seen));
+                queue.push(corpus.candidate(positions, pair, seen));
             }
         };
         // Where two occurrences meet, the pair between them was (right, left).
         let was = |symbol| if symbol == merged { right } else { symbol };
         before.withdraw(table, self.floor, |symbol| (was(symbol), left));
-        before.enter(table, self.floor, |symbol| (symbol, merged), &mut created);
+        before.enter((table, positions), self.floor, |symbol| (symbol, merged), &mut created);
         after.withdraw(table, self.floor, |symbol| (right, symbol));
-        after.enter(table, self.floor, |symbol| (merged, symbol), &mut created);
+        after.enter((table, positions), self.floor, |symbol| (merged, symbol), &mut created);
         Ok(())
     }
 }
 
 impl Segmentation {
-    fn candidate(&self, table: &PairTable, pair: Pair, seen: Occurrences) -> Candidate {
+    fn candidate(&self, positions: &Positions, pair: Pair, seen: Occurrences) -> Candidate {
         let id = |symbol: Id| u64::from(self.ids[symbol as usize]);
         let is_live = |&at: &u32| self.cells.holds(at as usize, pair.0, pair.1);
         let tie = match self.tie {
             Tie::SmallerIds => id(pair.0) << 32 | id(pair.1),
             Tie::FirstOccurrence => {
-                table.positions[seen.range()].iter().copied().find(is_live).map_or(0, u64::from)
+                positions.all[seen.range()].iter().copied().find(is_live).map_or(0, u64::from)
             }
         };
         Candidate { count: seen.count, order: Reverse((tie, pair)) }
