@@ -50,14 +50,32 @@ impl Default for PairTable {
     }
 }
 
+impl FromIterator<(Pair, Occurrences)> for PairTable {
+    fn from_iter<I: IntoIterator<Item = (Pair, Occurrences)>>(pairs: I) -> Self {
+        let mut table = PairTable::default();
+        pairs.into_iter().for_each(|(pair, seen)| table.insert(pair, seen));
+        table
+    }
+}
+
 impl PairTable {
     pub fn is_empty(&self) -> bool {
         self.len == 0
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = (Pair, Occurrences)> {
-        let taken = self.slots.iter().filter(|slot| slot.seen.count > 0);
+    /// The pairs whose count is at least `least`, which is above zero.
+    pub fn reaching(&self, least: u64) -> impl Iterator<Item = (Pair, Occurrences)> {
+        let taken = self.slots.iter().filter(move |slot| slot.seen.count >= least);
         taken.map(|slot| (slot.pair.into(), slot.seen))
+    }
+
+    /// The count of the pair that has `rank` more frequent ones before it, or zero if there is none.
+    pub fn count_at(&self, rank: usize) -> u64 {
+        if rank >= self.len {
+            return 0;
+        }
+        let mut counts: Vec<_> = self.slots.iter().map(|slot| slot.seen.count).collect();
+        *counts.select_nth_unstable(self.slots.len() - 1 - rank).1
     }
 
     pub fn iter_mut(&mut self) -> impl Iterator<Item = (Pair, &mut Occurrences)> {

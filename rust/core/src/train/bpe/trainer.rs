@@ -53,13 +53,15 @@ pub struct Trainer {
     floor: u64,
     min_count: u64,
     is_counted: bool,
+    /// An estimate, from which the floor is chosen. Zero once it has proved wrong.
+    merges_left: usize,
     refused: HashSet<Pair>,
     /// Before and after the pair that is being merged.
     sides: [Neighbours; 2],
 }
 
 impl Trainer {
-    /// `merges` is an estimate, which only sets the first floor.
+    /// `merges` is an estimate, which only decides the speed.
     pub fn new(cells: Cells, tie: Tie, min_count: u64, merges: usize) -> Self {
         let min_count = min_count.max(1);
         // In natural text the last merge has a count near `corpus_length / (30 * merges)`.
@@ -75,6 +77,7 @@ impl Trainer {
             floor,
             min_count,
             is_counted: false,
+            merges_left: merges,
             refused,
             sides,
         }
@@ -86,7 +89,7 @@ impl Trainer {
         loop {
             while let Some(queued) = self.queue.peek() {
                 let pair = queued.order.0.1;
-                let seen = Some(self.table.get(pair)).filter(|seen| seen.count >= self.bar.max(1));
+                let seen = Some(self.table.get(pair)).filter(|seen| seen.count >= self.bar);
                 match seen.map(|seen| self.corpus.candidate(&self.positions, pair, seen)) {
                     Some(current) if current == *queued => return Ok(Some((pair, current.count))),
                     Some(current) => *self.queue.peek_mut().expect("it was just seen") = current,
@@ -99,25 +102,37 @@ impl Trainer {
                 }
                 self.count_pairs(watch)?;
             }
+            self.raise_floor();
             self.lower_bar();
         }
     }
 
     fn count_pairs(&mut self, watch: &Watch) -> Result<()> {
         if std::mem::replace(&mut self.is_counted, true) {
-            self.floor = (self.floor / 8).max(self.min_count);
+            (self.floor, self.merges_left) = ((self.floor / 8).max(self.min_count), 0);
         }
         // The old lists go first, so that both are never in memory at once.
         (self.table, self.positions) = Default::default();
         (self.table, self.positions) = census::list_pairs(&self.corpus.cells, self.floor, watch)?;
         self.refused.iter().for_each(|&pair| self.table.remove(pair));
-        self.bar = self.table.iter().map(|(_, seen)| seen.count).max().unwrap_or(0);
+        self.bar = self.table.count_at(0);
         Ok(())
     }
 
+    /// With n merges left, the last will have about the count that the nth pair has now: from 0.63
+    /// of it upwards, measured on seven corpora. Forgetting the pairs below keeps the table small.
+    fn raise_floor(&mut self) {
+        let floor = (self.table.count_at(self.merges_left) as f64 * 0.6) as u64;
+        if self.merges_left > 0 && floor > self.floor + self.floor / 3 {
+            self.table = self.table.reaching(floor).collect();
+            self.floor = floor;
+        }
+    }
+
     fn lower_bar(&mut self) {
-        self.bar = if self.bar > 1 << 10 { self.bar / 8 } else { self.bar / 2 };
-        let above = self.table.iter().filter(|(_, seen)| seen.count >= self.bar);
+        let lower = if self.bar > 1 << 10 { self.bar / 8 } else { self.bar / 2 };
+        self.bar = lower.max(self.floor);
+        let above = self.table.reaching(self.bar);
         self.queue =
             above.map(|(pair, seen)| self.corpus.candidate(&self.positions, pair, seen)).collect();
     }
@@ -144,6 +159,7 @@ impl Trainer {
         table.remove((left, right));
         let merged = corpus.cells.define(left, right)?;
         corpus.ids.push(id);
+        self.merges_left = self.merges_left.saturating_sub(1);
         let used_up = &mut positions.all[list.clone()];
         join_all(&mut corpus.cells, used_up, (left, right), merged, [before, after]);
         positions.give_up(list);
