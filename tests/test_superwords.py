@@ -133,6 +133,8 @@ def test_adapting_keeps_a_sample_and_no_counts_where_words_are_phrases(make):
     counter = _core.training.Counter.for_model(make()._model, "pruning")
     count_into(counter, Corpus.from_texts(sentences(0, 50)), threads=None, progress=False)
     assert (len(counter), counter.sample_bytes) == (0, 128 << 20)
+    design = _core.training.Design.like(make()._model, 400, _core.training.Limits(1, None))
+    assert design.counter(0.5).sample_bytes == 64 << 20
     assert _core.training.Counter.for_model(trained()._model, "pruning").sample_bytes is None
 
 

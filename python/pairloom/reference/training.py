@@ -76,6 +76,12 @@ def train(
     )
 
 
+def _may_be_superword(token: bytes) -> bool:
+    """At most four words, and no ": ", so that a prompt such as "Answer:" ends with a token."""
+    text = token.decode(errors="replace")
+    return len(text.split()) <= 4 and ": " not in text
+
+
 def _grow(
     old: Tokenizer,
     counts: Counter[bytes],
@@ -96,10 +102,8 @@ def _grow(
     kept_pairs |= {(symbol, b"") for word in kept_words for symbol in word}
 
     def is_allowed(token: bytes, count: int) -> bool:
-        if old.split == SUPERWORD_SPLIT:
-            text = token.decode(errors="replace")
-            if len(text.split()) > 4 or ": " in text:
-                return False
+        if old.split == SUPERWORD_SPLIT and not _may_be_superword(token):
+            return False
         fits = longest is None or len(to_symbols(token, old.alphabet)) <= longest
         return fits and count >= min_frequency and token not in vocab and token not in special
 
@@ -108,6 +112,7 @@ def _grow(
         for symbol in word:
             missing[symbol] += 0 if symbol in vocab else count
     for id in range(old.vocab_size, size):
+        # The least tuple wins: the highest count, then a character (it has no `right`), then ids.
         candidates = [
             (-count, vocab[left], vocab[right], left, right)
             for (left, right), count in count_pairs(words).items()
@@ -137,9 +142,8 @@ def extend(
     """Go on training, from the way `old` encodes the words of `texts`."""
     counts = count_words(texts, old.split, old.special_tokens)
     # With special tokens allowed, and as plain text.
-    kept = count_words(preserve, old.split, old.special_tokens) | count_words(
-        preserve, old.split, ()
-    )
+    kept = count_words(preserve, old.split, old.special_tokens)
+    kept |= count_words(preserve, old.split, ())
     return _grow(old, counts, old.vocab_size + new_tokens, min_frequency, max_token_length, kept)
 
 
@@ -148,7 +152,7 @@ def prune(
 ) -> Tokenizer:
     """Drop the least used token that is no part of a merge, the latest of equals, and repeat.
 
-    A dropped token's uses pass to the tokens that spell it from then on.
+    Once " loom" is gone, each of its occurrences counts as a use of " lo" and one of "om".
     """
     uses: Counter[bytes] = Counter()
     for word, count in count_words(texts, old.split, old.special_tokens).items():

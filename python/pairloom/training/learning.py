@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 from pairloom import _core
 from pairloom._core import checked_threads
 from pairloom._progress import progress_bar
+from pairloom.training import word_counts
 from pairloom.training.counting import Countable
-from pairloom.training.word_counts import WordCounts
 
 NO_MORE_PAIRS = "the corpus ran out of pairs to merge"
 
@@ -24,8 +24,8 @@ class Weighted(NamedTuple):
 def weighted(corpus: Any, weights: Iterable[float] | None) -> list[Weighted]:
     """The corpora that have any influence. Without `weights`, a list is one corpus."""
     if weights is None:
-        if isinstance(corpus, list | tuple) and set(map(type, corpus)) == {WordCounts}:
-            corpus = sum(corpus)
+        if isinstance(corpus, list | tuple) and set(map(type, corpus)) == {word_counts.WordCounts}:
+            corpus = word_counts.total(corpus)
         return [Weighted(corpus, 1.0)]
     if not isinstance(corpus, list | tuple):
         raise TypeError("with weights, the corpus must be a list with one corpus for each weight")

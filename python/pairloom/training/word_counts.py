@@ -1,7 +1,7 @@
 """Word counts that add up, and can be saved."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from pairloom import _core
 from pairloom.corpus.paths import Path
@@ -59,11 +59,7 @@ class WordCounts:
     def __add__(self, other: "WordCounts") -> "WordCounts":
         if not isinstance(other, WordCounts):
             return NotImplemented
-        self._require(other._settings)
-        counter = _core.training.Counter(self._settings)
-        counter.absorb(self._counter)
-        counter.absorb(other._counter)
-        return self._of(self._settings, counter)
+        return total([self, other])
 
     def __radd__(self, other: int) -> "WordCounts":
         """Lets `sum` start from its zero."""
@@ -109,6 +105,16 @@ class WordCounts:
 
     def _to_bytes(self) -> bytes:
         return _core.training.write_counts(self._settings, self._counter)
+
+
+def total(parts: Sequence[WordCounts]) -> WordCounts:
+    """Unlike `sum`, this does not copy the growing total for each part."""
+    settings = parts[0]._settings
+    counter = _core.training.Counter(settings)
+    for part in parts:
+        parts[0]._require(part._settings)
+        counter.absorb(part._counter)
+    return WordCounts._of(settings, counter)
 
 
 def _from_bytes(data: bytes) -> WordCounts:

@@ -1,6 +1,6 @@
 //! The training of a new vocabulary from start to end: what was asked for, and the steps to it.
 
-use super::adapt::{counting_stages, extend};
+use super::adapt::{self, counting_stages, extend};
 use super::blank::{self, Roles};
 use super::bpe::trainer::{Tie, Trainer};
 use super::count::{Counter, Sample, Settings, WEIGHT_UNIT, WordCounts, weighted_sum};
@@ -19,6 +19,7 @@ pub struct Design {
     /// The share of `vocab_size` that is left to the second stage.
     superwords: f64,
     second_splits: Vec<Split>,
+    is_retraining: bool,
     limits: Limits,
 }
 
@@ -38,7 +39,7 @@ impl Design {
         }
         let blank = blank::new(settings, alphabet, roles)?;
         let second_splits = vec![Split::Grammar(superwords::SPLIT)];
-        Design { blank, vocab_size, superwords, second_splits, limits }.checked()
+        Design { blank, vocab_size, superwords, second_splits, is_retraining: false, limits }.checked()
     }
 
     /// For a new vocabulary with the steps, the added tokens and the template of `old`, and with
@@ -46,7 +47,7 @@ impl Design {
     pub fn like(old: &Spec, vocab_size: usize, limits: Limits) -> Result<Self> {
         old.require_plain_bpe("retraining")?;
         let (blank, second_splits) = (blank::like(old)?, old.stages.splits.clone());
-        let mut design = Design { blank, vocab_size, superwords: 0.0, second_splits, limits };
+        let mut design = Design { blank, vocab_size, superwords: 0.0, second_splits, is_retraining: true, limits };
         if old.stages.has_superword_split()
             && let Some(within_words) = old.merges_within_words()
         {
@@ -72,8 +73,11 @@ impl Design {
 
     /// An empty counter for a corpus that has this share of the influence.
     pub fn counter(&self, share: f64) -> Result<Counter> {
-        let sample = Sample::with_capacity((Sample::MOST_BYTES as f64 * share) as usize);
-        Counter::new(&counting_stages(&self.blank), self.has_superwords().then_some(sample))
+        if self.is_retraining && !self.has_superwords() {
+            return adapt::counter(&self.blank, share);
+        }
+        let sample = self.has_superwords().then(|| Sample::with_share(share));
+        Counter::new(&counting_stages(&self.blank), sample)
     }
 
     /// Trains on corpora that [`Design::counter`] counted, each with its share of the influence.
@@ -89,9 +93,10 @@ impl Design {
             limits.min_frequency = limits.min_frequency.saturating_mul(WEIGHT_UNIT);
         }
         let (mut counts, mut samples) = (Vec::new(), Vec::new());
-        for (counter, share) in corpora {
-            counts.push((counter.counts, share));
-            samples.extend(counter.sample.map(|sample| (sample, share)));
+        for (mut counter, share) in corpora {
+            let for_superwords = counter.sample.take_if(|_| self.has_superwords());
+            samples.extend(for_superwords.map(|sample| (sample, share)));
+            counts.push((adapt::words(&self.blank, counter, threads, watch)?, share));
         }
         let superwords = (self.superwords * self.vocab_size as f64).round() as usize;
         let within_words = self.vocab_size.saturating_sub(superwords);

@@ -33,7 +33,7 @@ impl Counter {
     #[staticmethod]
     fn for_model(model: &Model, action: &str) -> PyResult<Self> {
         model.0.spec().require_plain_bpe(action).map_err(exception)?;
-        adapt::counter(model.0.spec()).map(Counter).map_err(exception)
+        adapt::counter(model.0.spec(), 1.0).map(Counter).map_err(exception)
     }
 
     /// An empty counter of the words that `model` sees, whether special tokens are allowed or not.

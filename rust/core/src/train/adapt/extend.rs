@@ -17,10 +17,10 @@ use crate::{Result, Watch};
 
 /// How a token may take part in new merges.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Role {
+enum Joining {
     Free,
-    /// Only as the left part.
-    StartsWord,
+    /// It starts a word, so nothing may be put before it.
+    AsLeftPart,
     Never,
 }
 
@@ -47,13 +47,13 @@ pub fn extend(
     }
     missing.sort_by_key(|missing| (missing.count, Reverse(missing.c)));
 
-    let (roles, segmenter) = (roles(&with_missing), Segmenter::new(with_missing)?);
-    let role = |id: Id| roles.get(id as usize).copied().unwrap_or(Role::Never);
-    let may_join = |&left: &Id, &right: &Id| role(left) != Role::Never && role(right) == Role::Free;
+    let (joinings, segmenter) = (joinings(&with_missing), Segmenter::new(with_missing)?);
+    let joining = |id: Id| joinings.get(id as usize).copied().unwrap_or(Joining::Never);
+    let may_join = |&left: &Id, &right: &Id| joining(left) != Joining::Never && joining(right) == Joining::Free;
     let words = segmenter.segment(&counts, threads, watch)?;
     drop(counts);
     let room = words.iter().map(|(ids, _)| ids.len() + 1).sum();
-    let mut cells = Cells::with_capacity(room, roles.len());
+    let mut cells = Cells::with_capacity(room, joinings.len());
     for (ids, count) in words.iter() {
         for run in ids.chunk_by(may_join) {
             cells.push_word(run.iter().copied(), count, watch)?;
@@ -88,16 +88,16 @@ fn missing_chars(model: &Model, counts: &WordCounts) -> HashMap<char, u64> {
     seen
 }
 
-fn roles(spec: &Spec) -> Vec<Role> {
+fn joinings(spec: &Spec) -> Vec<Joining> {
     let cuts_like_sentencepiece = is_sentencepiece_style(spec);
-    let mut roles = vec![Role::Never; spec.vocab.len()];
+    let mut joinings = vec![Joining::Never; spec.vocab.len()];
     for (id, bytes, _) in spec.vocab.iter().filter(|&(_, _, kind)| kind == Kind::Ordinary) {
-        roles[id as usize] = match cuts_like_sentencepiece {
-            true if String::from_utf8_lossy(bytes).chars().any(char::is_numeric) => Role::Never,
-            true if bytes[0] == b' ' => Role::StartsWord,
-            _ => Role::Free,
+        joinings[id as usize] = match cuts_like_sentencepiece {
+            true if String::from_utf8_lossy(bytes).chars().any(char::is_numeric) => Joining::Never,
+            true if bytes[0] == b' ' => Joining::AsLeftPart,
+            _ => Joining::Free,
         };
     }
-    spec.stages.added.iter().for_each(|token| roles[token.id as usize] = Role::Never);
-    roles
+    spec.stages.added.iter().for_each(|token| joinings[token.id as usize] = Joining::Never);
+    joinings
 }

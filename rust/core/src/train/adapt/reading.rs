@@ -7,12 +7,12 @@ use crate::split::{Grammar, Split};
 use crate::train::count::{Counter, Sample, WordCounts};
 use crate::{Error, Result, Watch};
 
-/// An empty counter for a corpus to extend or prune with. Words that are whole phrases seldom
-/// repeat, so their counts would be as large as the corpus: then it keeps only a sample.
-pub fn counter(spec: &Spec) -> Result<Counter> {
+/// An empty counter for a corpus that has this share of the influence. Words that are whole phrases
+/// seldom repeat, so their counts would be as large as the corpus: then it keeps only a sample.
+pub fn counter(spec: &Spec, share: f64) -> Result<Counter> {
     let stages = counting_stages(spec);
     if stages.has_long_words() {
-        Counter::only_sampling(Sample::with_capacity(Sample::MOST_BYTES))
+        Counter::only_sampling(Sample::with_share(share))
     } else {
         Counter::new(&stages, None)
     }

@@ -8,6 +8,8 @@ use std::collections::BTreeMap;
 
 use crate::{Part, Text};
 
+/// For all corpora of one vocabulary. At 32 MiB, superwords save 0.4 points less.
+const MOST_BYTES: usize = 128 << 20;
 const WINDOW_BYTES: usize = 32 << 10;
 
 /// Text, and where documents end in it.
@@ -54,10 +56,12 @@ pub struct Sample {
 }
 
 impl Sample {
-    /// The most text that is sampled for one vocabulary.
-    pub const MOST_BYTES: usize = 128 << 20;
+    /// For a corpus that has this share of the influence on a vocabulary.
+    pub fn with_share(share: f64) -> Self {
+        Sample::with_capacity((MOST_BYTES as f64 * share) as usize)
+    }
 
-    pub fn with_capacity(bytes: usize) -> Self {
+    fn with_capacity(bytes: usize) -> Self {
         let most_windows = bytes.div_ceil(WINDOW_BYTES).max(1);
         Sample { most_windows, windows: BTreeMap::new(), passed: 0, repeated: Vec::new() }
     }
