@@ -110,10 +110,8 @@ class Candidate:
 
     def _reads_as_text(self) -> bool:
         try:
-            if self._first_text() is None:
-                return False
             whole = self._as_text()._replace(format="text")
-            if whole.is_pipe:
+            if whole.is_pipe or self._first_text() is None:
                 return False
             _core.corpus.cut_head(whole, _MOST_BYTES_TO_CHECK)
         except (FileNotFoundError, ValueError):

@@ -37,19 +37,6 @@ def gathered(name: str, make: Callable[..., object], *keys: str) -> Decorator:
     return decorate
 
 
-def _text_encoding(_: click.Context, __: click.Parameter, name: str | None) -> str | None:
-    try:
-        if name is not None:
-            "".encode(name)
-    except LookupError:
-        raise click.BadParameter(f"{name!r} is not a text encoding") from None
-    return name
-
-
-def encoding(default: str | None, help: str) -> Decorator:
-    return click.option("--encoding", default=default, callback=_text_encoding, help=help)
-
-
 def check_output_file(context: click.Context, path: Path) -> Path:
     """Checked first, since the work before the writing can take hours."""
     if not os.access(path.parent, os.W_OK):

@@ -19,7 +19,6 @@ from pairloom.cli.options.common import (
     STDIN,
     Decorator,
     combined,
-    encoding,
     gathered,
     positive,
     spare,
@@ -106,7 +105,7 @@ def reader(rereads: bool) -> Decorator:
             default=None,
             help="Whether double quotes enclose cells. By default they do in CSV; TSV's rows tell.",
         ),
-        encoding("utf-8", "Of files that have no byte order mark."),
+        click.option("--encoding", default="utf-8", help="Of files that have no byte order mark."),
         positive("--max-bytes", help="Read a sample of this size."),
         gathered(
             "read_corpus",
@@ -161,7 +160,7 @@ as_bytes = click.option(
 texts = combined(
     click.argument("files", nargs=-1),
     literal_text,
-    encoding(None, "The default is UTF-8, or what a byte order mark says."),
+    click.option("--encoding", help="The default is UTF-8, or what a byte order mark says."),
     as_bytes,
     gathered("texts", whole_texts, "files", "text", "encoding", "as_bytes"),
     special_handling(add_by_default=True),

@@ -4,13 +4,12 @@
 use std::fs::{self, File, Metadata};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::Mutex;
 use std::time::UNIX_EPOCH;
 
 use memchr::memchr;
 
-use crate::runtime::broadcast_watched;
+use crate::runtime::{broadcast_watched, lock};
 use crate::{Result, Watch};
 
 /// A thread takes so many files at a time. Fewer are not worth waking one for.
@@ -44,7 +43,7 @@ pub fn plain_text_sizes(paths: &[PathBuf], most: u64, watch: &Watch) -> Result<V
     })
 }
 
-fn ask_each<T: Send + Sync>(
+fn ask_each<T: Clone + Send>(
     paths: &[PathBuf],
     watch: &Watch,
     question: impl Fn(&Path, &Metadata) -> Option<T> + Sync,
@@ -54,14 +53,13 @@ fn ask_each<T: Send + Sync>(
         let metadata = (path.is_absolute() && watch.check().is_ok()).then(|| fs::metadata(path))?;
         question(path, &metadata.ok().filter(Metadata::is_file)?)
     };
-    let batches: Vec<_> =
-        paths.chunks(FILES_IN_BATCH).map(|some| (some, OnceLock::new())).collect();
-    let next = AtomicUsize::new(0);
-    broadcast_watched((batches.len() <= 1).then_some(1), watch, &|_| {
-        while let Some((some, answers)) = batches.get(next.fetch_add(1, Relaxed)) {
-            answers.get_or_init(|| some.iter().map(ask).collect::<Vec<_>>());
+    let mut answers = vec![None; paths.len()];
+    let batches = Mutex::new(paths.chunks(FILES_IN_BATCH).zip(answers.chunks_mut(FILES_IN_BATCH)));
+    let next_batch = || lock(&batches).next();
+    broadcast_watched((paths.len() <= FILES_IN_BATCH).then_some(1), watch, &|_| {
+        while let Some((paths, answers)) = next_batch() {
+            answers.iter_mut().zip(paths).for_each(|(answer, path)| *answer = ask(path));
         }
     });
-    watch.check()?;
-    Ok(batches.into_iter().filter_map(|(_, answers)| answers.into_inner()).flatten().collect())
+    watch.check().map(|()| answers)
 }
