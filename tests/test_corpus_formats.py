@@ -180,6 +180,7 @@ def test_a_misnamed_file_is_told_what_it_is(tmp_path, extension):
     [
         (b'1,"never closed\n2,b\n', "not closed"),
         (b'1,"Hi" she said\n', "closing quote"),
+        (b'"Hi" or "bye","so"\n', "closing quote"),
         (b"1,one, two\n", "3 cells"),
         (b"1\n", 'on_missing="skip"'),
         (b"1,caf\xe9\n", "`encoding`"),

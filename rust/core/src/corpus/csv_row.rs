@@ -146,7 +146,9 @@ impl Row {
             let quotes = if opens { 2 + memchr_iter(QUOTE, cell).count() } else { 0 };
             let end = start + cell.len() + quotes;
             start = end + 1;
-            (cell, opens, opens && row.get(end - 1) == Some(&QUOTE))
+            let ends_cell = |byte| [self.delimiter, b'\r', b'\n'].contains(byte);
+            let closes = opens && row.get(end - 1) == Some(&QUOTE);
+            (cell, opens, closes && row.get(end).is_none_or(ends_cell))
         })
     }
 

@@ -39,7 +39,8 @@ impl Design {
         }
         let blank = blank::new(settings, alphabet, roles)?;
         let second_splits = vec![Split::Grammar(superwords::SPLIT)];
-        Design { blank, vocab_size, superwords, second_splits, is_retraining: false, limits }.checked()
+        Design { blank, vocab_size, superwords, second_splits, is_retraining: false, limits }
+            .checked()
     }
 
     /// For a new vocabulary with the steps, the added tokens and the template of `old`, and with
@@ -47,7 +48,14 @@ impl Design {
     pub fn like(old: &Spec, vocab_size: usize, limits: Limits) -> Result<Self> {
         old.require_plain_bpe("retraining")?;
         let (blank, second_splits) = (blank::like(old)?, old.stages.splits.clone());
-        let mut design = Design { blank, vocab_size, superwords: 0.0, second_splits, is_retraining: true, limits };
+        let mut design = Design {
+            blank,
+            vocab_size,
+            superwords: 0.0,
+            second_splits,
+            is_retraining: true,
+            limits,
+        };
         if old.stages.has_superword_split()
             && let Some(within_words) = old.merges_within_words()
         {

@@ -49,7 +49,9 @@ pub fn extend(
 
     let (joinings, segmenter) = (joinings(&with_missing), Segmenter::new(with_missing)?);
     let joining = |id: Id| joinings.get(id as usize).copied().unwrap_or(Joining::Never);
-    let may_join = |&left: &Id, &right: &Id| joining(left) != Joining::Never && joining(right) == Joining::Free;
+    let may_join = |&left: &Id, &right: &Id| {
+        joining(left) != Joining::Never && joining(right) == Joining::Free
+    };
     let words = segmenter.segment(&counts, threads, watch)?;
     drop(counts);
     let room = words.iter().map(|(ids, _)| ids.len() + 1).sum();

@@ -46,7 +46,8 @@ impl Positions {
             return;
         }
         let is_near_limit = all.len() + more > u32::MAX as usize / 2;
-        let mut lists: Vec<_> = table.iter_mut().map(|(pair, seen)| (seen.start, pair, seen)).collect();
+        let mut lists: Vec<_> =
+            table.iter_mut().map(|(pair, seen)| (seen.start, pair, seen)).collect();
         lists.sort_unstable_by_key(|&(start, ..)| start);
         let mut used = SPARE as usize + 1;
         for (_, (left, right), seen) in lists {
