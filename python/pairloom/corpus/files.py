@@ -52,7 +52,10 @@ def _inspect(path: str) -> tuple[Origin, Stamp]:
 
 
 class FileRange(NamedTuple):
-    """A file, or a stretch of one. Positions count bytes of UTF-8, or in a table rows."""
+    """A file, or a stretch of one. Positions count bytes of UTF-8, or in a table rows.
+
+    The native reader takes the fields in this order, as it does those of `Options` and `Inputs`.
+    """
 
     path: str
     name: str

@@ -6,7 +6,6 @@ use pairloom_core::corpus::{
     Compression, Dialect, Field, FileRange, Layout, Origin, Separator, Shortened,
 };
 use pyo3::exceptions::PyValueError;
-use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedStr;
 
@@ -14,21 +13,7 @@ use super::host::Url;
 
 pub struct FileRangeArgument(pub FileRange);
 
-#[derive(FromPyObject)]
-struct Attributes {
-    name: std::path::PathBuf,
-    origin: PyBackedStr,
-    format: PyBackedStr,
-    compression: PyBackedStr,
-    options: Options,
-    size: u64,
-    start: u64,
-    end: Option<u64>,
-    shortened: Option<(u64, usize)>,
-}
-
 /// `pairloom.corpus.options.Options`.
-#[derive(FromPyObject)]
 pub struct Options {
     by_line: bool,
     separator: Option<String>,
@@ -38,15 +23,32 @@ pub struct Options {
     quoting: Option<bool>,
 }
 
+/// A field of a named tuple that only Python reads.
+type Unused<'py> = Bound<'py, PyAny>;
+
+// Both are named tuples. Their fields are taken by position, as names are slow for tiny files.
+impl<'py> FromPyObject<'_, 'py> for Options {
+    type Error = PyErr;
+
+    fn extract(options: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
+        let fields: (Unused, _, _, _, _, _, _, Unused) = options.extract()?;
+        let (_format, by_line, separator, field, encoding, skips_missing, quoting, _) = fields;
+        Ok(Options { by_line, separator, field, encoding, skips_missing, quoting })
+    }
+}
+
 impl<'py> FromPyObject<'_, 'py> for FileRangeArgument {
     type Error = PyErr;
 
     fn extract(range: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
-        let Attributes { name, origin, format, compression, options, size, start, end, shortened } =
+        type Name = PyBackedStr;
+        let fields: (Unused, _, Name, Name, Name, Options, _, _, _, _, Option<_>) =
             range.extract()?;
+        let (_path, name, origin, format, compression, options, stamp, size, start, end, shortened) =
+            fields;
         Ok(FileRangeArgument(FileRange {
             path: name,
-            origin: self::origin(&origin, &range)?,
+            origin: self::origin(&origin, &stamp, &range)?,
             compression: self::compression(&compression)?,
             encoding: (options.encoding != "utf-8").then(|| options.encoding.to_string()),
             layout: options.layout(&format)?,
@@ -86,10 +88,10 @@ impl Options {
     }
 }
 
-fn origin(name: &str, range: &Bound<'_, PyAny>) -> PyResult<Origin> {
+fn origin(name: &str, stamp: &Bound<'_, PyAny>, range: &Bound<'_, PyAny>) -> PyResult<Origin> {
     Ok(match name {
         "file" => {
-            let (length, modified_ns) = range.getattr(intern!(range.py(), "stamp"))?.extract()?;
+            let (length, modified_ns) = stamp.extract()?;
             Origin::File { length, modified_ns }
         }
         "pipe" => Origin::Pipe,

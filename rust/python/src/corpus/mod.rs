@@ -15,7 +15,6 @@ use pairloom_core::corpus::{self, Input, Order, Reading};
 use pairloom_core::pipeline::Pipeline;
 use pairloom_core::runtime::Feed;
 use pairloom_core::{Part, Result, Text, Watch};
-use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyList};
 
@@ -30,12 +29,20 @@ pub enum Source<'py> {
 }
 
 /// `pairloom.corpus.files.Inputs`.
-#[derive(FromPyObject)]
 pub struct Inputs<'py> {
     inputs: Vec<Bound<'py, PyAny>>,
     stray_marker: Option<String>,
     in_order: bool,
     skipped: Bound<'py, PyAny>,
+}
+
+impl<'py> FromPyObject<'_, 'py> for Inputs<'py> {
+    type Error = PyErr;
+
+    fn extract(inputs: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
+        let (inputs, stray_marker, in_order, skipped) = inputs.extract()?;
+        Ok(Inputs { inputs, stray_marker, in_order, skipped })
+    }
 }
 
 impl<'py> FromPyObject<'_, 'py> for Source<'py> {
@@ -56,7 +63,7 @@ impl Inputs<'_> {
     /// Each is a `FileRange`, a `Texts` or a `Columns`.
     fn opened<'a>(&self) -> PyResult<Vec<Input<'a>>> {
         let open = |input: &Bound<'_, PyAny>| {
-            Ok(if input.hasattr(intern!(input.py(), "path"))? {
+            Ok(if input.hasattr("path")? {
                 Input::File(input.extract::<FileRangeArgument>()?.0)
             } else if let Some(texts) = input.getattr_opt("texts")? {
                 Input::Iterator(Box::new(TextRows::new(&texts)?))

@@ -55,17 +55,20 @@ pub struct ColumnRows {
 }
 
 /// `pairloom.corpus.columns.Place`.
-#[derive(FromPyObject)]
 struct Place {
     name: std::path::PathBuf,
     first_row: u64,
     size: u64,
-    #[pyo3(attribute("options"), from_py_with = field)]
     field: Field,
 }
 
-fn field(options: &Bound<'_, PyAny>) -> PyResult<Field> {
-    Ok(options.extract::<Options>()?.field())
+impl<'py> FromPyObject<'_, 'py> for Place {
+    type Error = PyErr;
+
+    fn extract(place: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
+        let (name, first_row, size, options): (_, _, _, Options) = place.extract()?;
+        Ok(Place { name, first_row, size, field: options.field() })
+    }
 }
 
 struct OpenColumn {
