@@ -165,3 +165,8 @@ def test_an_output_is_what_its_name_says():
 def test_a_mapping_is_no_list_of_paths():
     with pytest.raises(TypeError, match="mapping"):
         Corpus({"tok.json": 3})
+
+
+def test_an_extra_is_not_spelled_as_an_option():
+    hiding = "import sys, pairloom.cli; sys.modules['matplotlib'] = None; pairloom.cli.main()"
+    assert "`plot` extra" in run("compare tok.json --plot a.png", program=("-c", hiding)).stderr

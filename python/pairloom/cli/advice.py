@@ -6,7 +6,7 @@ from collections.abc import Collection
 COPY_PREFIX = "pairloom-pipe-"
 """Starts the name of a temporary folder with a pipe's content, which means nothing to the user."""
 
-_OPTION = re.compile(r'`(\w+)(?:="?([\w.-]+)"?)?`')
+_OPTION = re.compile(r'`(\w+)(?:="?([\w.-]+)"?)?`(?! extra)')
 _PYTHON_ONLY = re.compile(r" \(for text, use Corpus\.from_texts\)")
 _COPY_FOLDER = re.compile(rf"\S*{COPY_PREFIX}\w+[/\\]")
 
