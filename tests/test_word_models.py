@@ -6,7 +6,7 @@ import random
 import pytest
 import random_pipelines
 from samples import sample
-from tokenizers import Tokenizer, decoders, normalizers, pre_tokenizers
+from tokenizers import Tokenizer, decoders, models, normalizers, pre_tokenizers
 
 import pairloom
 from pairloom import reference
@@ -116,3 +116,25 @@ def test_text_cannot_forge_a_role_that_the_file_did_not_mark(role, tmp_path):
     ours.save(tmp_path / "ours.json")
     saved = json.loads((tmp_path / "ours.json").read_bytes())["added_tokens"]
     assert [token["special"] for token in saved if token["content"] == role] == [False]
+
+
+@pytest.mark.parametrize("seed", [0, 1, 2, 4, 5, 6])
+def test_unigram_decides_close_calls_by_the_whole_word(seed, tmp_path):
+    """Rounding makes `..` `.` or `.` `..` the better, according to the score of what came before."""
+    rng = random.Random(seed)
+    tokens = ["▁", "▁.", "▁a", "a", "b", "ab", "aa", ".", "..", "-", "--", "---", "é", "线"]
+    theirs = Tokenizer(
+        models.Unigram([("<unk>", 0.0), *((token, -rng.uniform(5, 9)) for token in tokens)], 0)
+    )
+    theirs.pre_tokenizer = pre_tokenizers.Metaspace(split=bool(seed % 4))
+    theirs.save(str(tmp_path / "tokenizer.json"))
+    theirs = Tokenizer.from_file(str(tmp_path / "tokenizer.json"))
+    ours = pairloom.load(tmp_path / "tokenizer.json")
+    parts = ["a", "ab", "aaa", "...", ".....", "-----", "é", "线", "🧵", "<unk>", " "]
+    texts = ["".join(rng.choices(parts, k=size)) for size in [8] * 300 + [2_000, 40_000]]
+    batch = ours.encode_batch(texts, details=True)
+    expected = theirs.encode_batch(texts)
+    assert batch.tolist() == ours.encode_batch(texts).tolist() == [row.ids for row in expected]
+    assert batch.word_ids.tolist() == [word for row in expected for word in row.word_ids]
+    ends = {theirs.encode("ab" * count + "-----").tokens[-1] for count in range(1, 1000, 3)}
+    assert ends == {"--", "---"}, "the model must have such a call"

@@ -14,6 +14,8 @@ pub const HASHER: Hasher = Hasher::new([0x85a3_08d3, 0x243f_6a88, 0x7f4a_7c15, 0
 /// Longer words seldom come again.
 pub const LONGEST_CACHED: usize = 256;
 const FIRST_SLOTS: usize = 1 << 12;
+/// A table that grows at all takes at least a whole huge page.
+const HUGE_PAGE_SLOTS: usize = 1 << 16;
 /// Up to here a table grows early. Beyond, fresh memory costs more than a few more misses do.
 const CHEAP_SLOTS: usize = 1 << 18;
 /// 16 MiB for a thread, and 256 MiB for all of them together. The arena is up to half as much.
@@ -73,8 +75,9 @@ pub struct Cache {
     arena: Vec<u32>,
     /// How many ids at the end of the arena belong to the latest page alone.
     lent: usize,
-    /// How many more insertions until it is worth growing.
-    inserts_until_growth: usize,
+    /// How many more empty slots may be filled before it is worth growing. A word that comes back
+    /// after a collision fills none, so a table grows only for new words.
+    vacancies_until_growth: usize,
 }
 
 impl Default for Cache {
@@ -85,12 +88,13 @@ impl Default for Cache {
 
 impl Cache {
     fn with_slots(slots: usize) -> Self {
-        let inserts_until_growth = if slots < CHEAP_SLOTS { slots / 2 } else { slots };
+        let vacancies_until_growth =
+            if slots < CHEAP_SLOTS { slots * 2 / 3 } else { slots * 7 / 8 };
         Cache {
             lines: bytemuck::zeroed_vec(slots / 2),
             arena: Vec::new(),
             lent: 0,
-            inserts_until_growth,
+            vacancies_until_growth,
         }
     }
 
@@ -168,6 +172,12 @@ impl Cache {
         Encoded::in_arena(start, count as u32)
     }
 
+    /// [`Cache::pack`] for a word that is not to be inserted.
+    #[inline]
+    pub fn pack_uncached(&mut self, ids: &[Id]) -> Encoded {
+        self.pack(ids.iter().copied(), ids.len(), true)
+    }
+
     /// Holds `ids` until the next [`Cache::tidy`], before which nothing more may be packed. Returns
     /// where they start in the arena.
     #[inline]
@@ -186,7 +196,6 @@ impl Cache {
             bytemuck::cast_slice_mut(&mut self.arena[start..])[..word.len()].copy_from_slice(word);
         }
         self.place(hash, Slot { key, encoded });
-        self.inserts_until_growth = self.inserts_until_growth.saturating_sub(1);
     }
 
     /// [`Cache::pack`] and, for a word that may well come again, [`Cache::insert`].
@@ -204,8 +213,11 @@ impl Cache {
         let (line, first) = self.line(hash);
         // The slot's tenant moves next door, unless there is none or it is this word.
         let keeps_tenant = (line[first].key != Key::default()) & (line[first].key != slot.key);
-        line[first ^ usize::from(keeps_tenant)] = line[first];
+        let last = first ^ usize::from(keeps_tenant);
+        let was_vacant = line[last].key == Key::default();
+        line[last] = line[first];
         line[first] = slot;
+        self.vacancies_until_growth = self.vacancies_until_growth.saturating_sub(was_vacant.into());
     }
 
     #[inline(always)]
@@ -235,7 +247,7 @@ impl Cache {
     #[inline]
     pub fn tidy(&mut self) {
         self.arena.truncate(self.arena.len() - std::mem::take(&mut self.lent));
-        if self.inserts_until_growth == 0 || self.arena.len() > MOST_SLOTS / 2 {
+        if self.vacancies_until_growth == 0 || self.arena.len() > MOST_SLOTS / 2 {
             self.resize();
         }
     }
@@ -246,9 +258,8 @@ impl Cache {
         if self.arena.len() > 4 * most_slots {
             self.lines.fill(Line::zeroed());
             self.arena = Vec::new();
-        } else if self.inserts_until_growth == 0 && slots < most_slots {
-            // The second size just fills one huge page.
-            let grown = (16 * slots).min(CHEAP_SLOTS).max(2 * slots).min(most_slots);
+        } else if self.vacancies_until_growth == 0 && slots < most_slots {
+            let grown = (2 * slots).max(HUGE_PAGE_SLOTS).min(most_slots);
             let old = std::mem::replace(self, Cache::with_slots(grown));
             for slot in
                 old.lines.iter().flat_map(|line| &line.0).filter(|slot| slot.key != Key::default())

@@ -13,6 +13,7 @@ mod pipelines;
 mod rows;
 mod trace;
 pub mod usage;
+mod waiting;
 mod words;
 mod worker;
 
@@ -83,14 +84,18 @@ impl Encoder {
     }
 
     #[inline(always)]
+    fn template(&self, options: &Options) -> &Template {
+        if options.add_special_tokens { &self.model().spec().template } else { &NO_TEMPLATE }
+    }
+
+    #[inline(always)]
     fn call<T>(
         &self,
         options: &Options,
         watch: &Watch,
         work: impl FnOnce(&Call) -> Result<T>,
     ) -> Result<T> {
-        let template =
-            if options.add_special_tokens { &self.model().spec().template } else { &NO_TEMPLATE };
+        let template = self.template(options);
         options.room_beside(template.before.len() + template.after.len())?;
         self.with_pipeline(options, |pipeline| {
             work(&Call {

@@ -4,7 +4,8 @@ use std::sync::{Arc, Mutex};
 
 use once_cell::race::OnceBox;
 
-use super::Allowed;
+use super::options::Allowed;
+use super::words::unigram;
 use crate::Result;
 use crate::model::{Algorithm, Alphabet, Id, Model, NO_SYMBOL};
 use crate::pipeline::{AddedToken, Pipeline, Seams};
@@ -82,6 +83,9 @@ impl Pipelines {
 /// makes one symbol depend on its neighbour.
 fn seams_of(model: &Model) -> Option<Seams> {
     let spec = model.spec();
+    if let Algorithm::Unigram(scores) = &spec.algorithm {
+        return unigram::seams(spec, scores);
+    }
     let only_merges = matches!(spec.algorithm, Algorithm::Bpe | Algorithm::ScoredBpe(_))
         && spec.stages.rewrites.is_empty()
         && spec.has_ordinary_merges();

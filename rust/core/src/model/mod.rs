@@ -32,7 +32,7 @@ use crate::error::quoted;
 use crate::{Error, Result};
 
 /// In bytes. Each place in a text can cost as many steps as the longest token has symbols.
-const UNIGRAM_TOKEN_LIMIT: usize = 2048;
+pub(crate) const UNIGRAM_TOKEN_LIMIT: usize = 2048;
 
 pub struct Model {
     spec: Spec,

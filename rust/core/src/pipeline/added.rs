@@ -1,17 +1,21 @@
 //! Finds added tokens in a text: the leftmost first, and there the longest.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
-use aho_corasick::{AhoCorasick, Input, MatchKind};
+use aho_corasick::{AhoCorasick, Anchored, Input, Match, MatchKind, StartKind, packed};
 
-use super::AddedToken;
+use super::stages::AddedToken;
 use crate::Id;
 use crate::base::text::{first_char, last_char, leading, trailing};
 use crate::{Error, Result};
 
+#[derive(Default)]
 pub struct Matcher {
     /// `None` if there is no token.
     automaton: Option<AhoCorasick>,
+    /// Finds the first two bytes of a token, where the first alone says too little.
+    starts: Option<packed::Searcher>,
     tokens: Vec<AddedToken>,
     /// The file has `▁` where this text has a space, so `lstrip` and `rstrip` stop there.
     spaces_are_marks: bool,
@@ -22,7 +26,7 @@ pub struct Matcher {
 impl Matcher {
     pub fn new(tokens: Vec<AddedToken>, spaces_are_marks: bool) -> Result<Self> {
         if tokens.is_empty() {
-            return Ok(Matcher { automaton: None, tokens, spaces_are_marks, bound_to: Vec::new() });
+            return Ok(Matcher::default());
         }
         let mut bound_to = vec![[false; 256]; 256];
         for token in &tokens {
@@ -36,13 +40,31 @@ impl Matcher {
                 bound_to.iter_mut().for_each(|row| row[usize::from(bytes[0])] = true);
             }
         }
+        let starts = searcher_for_starts(&tokens);
         let automaton = AhoCorasick::builder()
+            .start_kind(if starts.is_some() { StartKind::Anchored } else { StartKind::Unanchored })
             .match_kind(MatchKind::LeftmostLongest)
             .build(tokens.iter().map(|token| &token.content))
             .map_err(|error| {
                 Error::Malformed(format!("the added tokens cannot be matched: {error}"))
             })?;
-        Ok(Matcher { automaton: Some(automaton), tokens, spaces_are_marks, bound_to })
+        Ok(Matcher { automaton: Some(automaton), starts, tokens, spaces_are_marks, bound_to })
+    }
+
+    #[inline]
+    fn find(&self, text: &[u8], mut from: usize) -> Option<Match> {
+        let automaton = self.automaton.as_ref()?;
+        let Some(starts) = &self.starts else {
+            return automaton.find(Input::new(text).range(from..));
+        };
+        loop {
+            let start = starts.find_in(text, (from..text.len()).into())?.start();
+            let found = automaton.find(Input::new(text).range(start..).anchored(Anchored::Yes));
+            if found.is_some() {
+                return found;
+            }
+            from = start + 1;
+        }
     }
 
     /// Calls `take` with each stretch of `text` that is not empty, and the id if it is a token.
@@ -56,15 +78,14 @@ impl Matcher {
     ) -> Result<()> {
         let mut done = 0;
         let is_stripped = |c: char| c.is_whitespace() && !(self.spaces_are_marks && c == ' ');
-        let mut rest = Input::new(text);
-        while let Some(found) = self.automaton.as_ref().and_then(|tokens| tokens.find(rest.clone()))
-        {
+        let mut from = 0;
+        while let Some(found) = self.find(text, from) {
             if is_plain(found.range()) {
                 // A token that counts may start inside this one.
-                rest.set_start(found.start() + 1);
+                from = found.start() + 1;
                 continue;
             }
-            rest.set_start(found.end());
+            from = found.end();
             let (token, Range { mut start, mut end }) =
                 (&self.tokens[found.pattern()], found.range());
             let is_word = |c: Option<char>| c.is_some_and(regex_syntax::is_word_character);
@@ -96,6 +117,14 @@ impl Matcher {
         let (left, right) = bytes_at_cut(left, right);
         self.bound_to.get(usize::from(left)).is_none_or(|row| !row[usize::from(right)])
     }
+}
+
+/// The automaton's own search stops at each first byte of a token. Where that is a space, as in
+/// NeoX's runs of spaces, this took a third of the time of encoding.
+fn searcher_for_starts(tokens: &[AddedToken]) -> Option<packed::Searcher> {
+    let starts = tokens.iter().map(|token| token.content.as_bytes().get(..2));
+    let starts: BTreeSet<&[u8]> = starts.collect::<Option<_>>()?;
+    starts.iter().any(|start| start[0] == b' ').then(|| packed::Searcher::new(starts))?
 }
 
 /// The last byte of `left` and the first byte of `right`.

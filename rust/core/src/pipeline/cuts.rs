@@ -1,7 +1,7 @@
 //! Where a long text can be cut, so that its parts go onto different pages or to different threads.
 
 use super::added::bytes_at_cut;
-use super::{Normalizer, Pipeline, PrefixSpace};
+use super::{Normalizer, Pipeline, PrefixSpace, Seams};
 use crate::Text;
 use crate::split::{Cut, cut_between};
 
@@ -16,13 +16,17 @@ impl Pipeline {
     /// but a caller that numbers words must leave the text whole. Long words need this: under
     /// SuperBPE's split two characters prove a word's end only beside a digit, which a novel may lack.
     pub fn cuts_inside_words(&self) -> bool {
-        !self.splits.is_empty() && self.seams.as_ref().is_some_and(|seams| seams.everywhere)
+        !self.splits.is_empty() && self.seams_to_cut_at().is_some_and(|seams| seams.everywhere)
+    }
+
+    fn seams_to_cut_at(&self) -> Option<&Seams> {
+        self.seams.as_deref().filter(|seams| !seams.need_whole_words)
     }
 
     pub(super) fn first_cut(&self, text: Text, from: usize, inside_words: bool) -> Option<usize> {
         let looks_at_start =
             self.rewrites.iter().any(|rewrite| rewrite.prefix == PrefixSpace::First);
-        if looks_at_start || self.splits.is_empty() && self.seams.is_none() {
+        if looks_at_start || self.splits.is_empty() && self.seams_to_cut_at().is_none() {
             return None;
         }
         // A long stretch without a cut repeats few pairs of characters.
@@ -48,7 +52,7 @@ impl Pipeline {
     ) -> bool {
         let is_seam = |left, right| {
             let (last, first) = bytes_at_cut(left, right);
-            self.seams.as_ref().is_some_and(|seams| seams.lies_between(last, first))
+            self.seams_to_cut_at().is_some_and(|seams| seams.lies_between(last, first))
         };
         let ends_word = |left, right| match cut_between(&self.splits, left, right) {
             Cut::BetweenWords => true,

@@ -28,7 +28,7 @@ pub use seams::Seams;
 pub use stages::{AddedToken, Change, PrefixSpace, Rewrite, Stages};
 pub use stretch::Span;
 use stretch::{Buffer, Stretch};
-pub use words::{Mark, Words};
+pub use words::{Mark, PORTION, Words};
 
 use crate::split::Split;
 use crate::{Part, Result, Text, Watch};

@@ -2,9 +2,9 @@
 
 use fearless_simd::{Level, dispatch};
 
-use super::Seams;
+use super::seams::Seams;
 use super::stretch::{Buffer, Stretch};
-use super::words::{Mark, Words};
+use super::words::{Mark, PORTION, Words};
 use crate::split::{Bounds, Classes, PADDING, Split, classify_all};
 use crate::{Error, Result, Watch};
 
@@ -111,6 +111,7 @@ impl Page {
             classify_all(level, valid, classes);
             splits.iter().try_for_each(|split| split.refine(valid, classes, bounds, watch))?;
         }
+        let seams = seams.filter(|seams| !seams.need_whole_words || length < PORTION);
         let (starts, ends) = dispatch!(level, simd => {
             self.seams.masks.clear();
             if let Some(seams) = seams && (seams.everywhere || classes.iter().any(|block| block.wide != 0)) {

@@ -18,6 +18,9 @@ const WIDE_PAIR_BITS: u32 = 19;
 pub struct Seams {
     /// If not, only the seams between three-byte characters are known.
     pub(super) everywhere: bool,
+    /// Whether the model may have to see the rest of a fragment's word. A text is then never cut at a
+    /// seam, and a page of more than one portion has none.
+    pub(super) need_whole_words: bool,
     byte_pairs: Box<[u8; 1 << 16]>,
     /// A filter of the pairs of three-byte characters in tokens; a false hit only loses a seam.
     wide_pairs: Box<[u64; 1 << (WIDE_PAIR_BITS - 6)]>,
@@ -28,6 +31,7 @@ impl Seams {
     pub fn new<'a>(tokens: impl Iterator<Item = &'a [u8]>, keep_chars: bool) -> Self {
         let mut seams = Seams {
             everywhere: true,
+            need_whole_words: false,
             byte_pairs: bytemuck::zeroed_box(),
             wide_pairs: bytemuck::zeroed_box(),
         };
@@ -55,6 +59,10 @@ impl Seams {
     /// For short words, which gain from no other seams. This is quicker to make and to search.
     pub fn between_wide_chars<'a>(tokens: impl Iterator<Item = &'a [u8]>) -> Self {
         Seams { everywhere: false, ..Seams::new(tokens.filter(|token| !token.is_ascii()), false) }
+    }
+
+    pub fn within_whole_words(self) -> Self {
+        Seams { need_whole_words: true, ..self }
     }
 
     pub fn lies_between(&self, left: u8, right: u8) -> bool {

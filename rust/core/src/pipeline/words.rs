@@ -7,7 +7,7 @@ use crate::Id;
 use crate::split::Bounds;
 
 /// More words than a page has, unless its text could not be cut.
-const PORTION: usize = 1 << 16;
+pub const PORTION: usize = 1 << 16;
 
 /// Something that stands between words.
 #[derive(Clone, Copy, Debug)]
@@ -69,6 +69,14 @@ impl<'a> Words<'a> {
     /// Whether this is only a fragment of a word, with a seam on one side or both.
     pub fn is_fragment(&self, index: usize) -> bool {
         self.starts_at_seam(index) || self.seams.get(self.ends[index] as usize)
+    }
+
+    /// The word that holds this fragment, and the indices of all its fragments in this portion.
+    pub fn whole_word(&self, index: usize) -> (&'a [u8], Range<usize>) {
+        let starts_word = |&index: &usize| !self.starts_at_seam(index);
+        let first = (0..=index).rfind(starts_word).unwrap_or(0);
+        let end = (index + 1..self.len()).find(starts_word).unwrap_or(self.len());
+        (&self.text.bytes[self.starts[first] as usize..self.ends[end - 1] as usize], first..end)
     }
 
     /// Each mark with the number of words before it.

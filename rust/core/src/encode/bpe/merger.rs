@@ -4,14 +4,13 @@ use fearless_simd::Simd;
 
 use super::tables::MergeTables;
 use crate::encode::cache::{Cache, Encoded, LONGEST_CACHED};
+use crate::encode::waiting::Waiting;
 use crate::model::Id;
 use crate::model::merging::lanes::{LANES, Lanes, WIDTH};
 use crate::model::merging::merge_with_dropout;
 use crate::pipeline::Words;
 use crate::pipeline::key::Miss;
 use crate::{Result, Watch};
-
-const RECENT_SLOTS: usize = 1024;
 
 /// A page that is being encoded, and where its results go.
 pub struct OpenPage<'a> {
@@ -21,31 +20,17 @@ pub struct OpenPage<'a> {
     pub encoded: &'a mut [Encoded],
 }
 
+#[derive(Default)]
 pub struct Merger {
     lanes: Lanes,
-    in_lanes: Vec<Miss>,
-    /// Finds a word that is in a lane already; what it names is checked, so it is never cleared.
-    lane_of_slot: [u8; RECENT_SLOTS],
-    /// Such words, each with its first occurrence.
-    repeats: Vec<(usize, usize)>,
-}
-
-impl Default for Merger {
-    fn default() -> Self {
-        Merger {
-            lanes: Lanes::default(),
-            in_lanes: Vec::new(),
-            lane_of_slot: [0; RECENT_SLOTS],
-            repeats: Vec::new(),
-        }
-    }
+    /// The word in each lane.
+    waiting: Waiting,
 }
 
 impl Merger {
     pub fn clear(&mut self) {
         self.lanes.clear();
-        self.in_lanes.clear();
-        self.repeats.clear();
+        self.waiting.clear();
     }
 
     /// The word is encoded by the end of the next [`Merger::finish`].
@@ -59,23 +44,19 @@ impl Merger {
     ) -> Result<()> {
         let (tables, words) = (page.tables, page.words);
         let word = words.get(miss.index);
-        let latest = &mut self.lane_of_slot[miss.hash as usize % RECENT_SLOTS];
-        if let Some(earlier) = self.in_lanes.get(usize::from(*latest))
-            && earlier.key == miss.key
-            && (miss.key.is_short() || words.get(earlier.index) == word)
+        if let Some(earlier) = self.waiting.earlier(miss, words)
             && !(may_be_fragment(word) && tables.unreached(word).is_some())
         {
-            self.repeats.push((miss.index, earlier.index));
+            self.waiting.repeats.push((miss.index, earlier));
             return Ok(());
         }
-        *latest = self.in_lanes.len() as u8;
         if word.len() <= WIDTH && self.lanes.push_bytes(&tables.model.symbols, &tables.pairs, word)
         {
-            self.in_lanes.push(miss);
+            self.waiting.push(miss);
         } else {
             self.add_by_symbols(page, miss, watch)?;
         }
-        if self.in_lanes.len() == LANES {
+        if self.waiting.misses.len() == LANES {
             self.finish(simd, page);
         }
         Ok(())
@@ -93,7 +74,7 @@ impl Merger {
         }
         if symbols.len() <= WIDTH {
             self.lanes.push_symbols(&tables.pairs, &symbols);
-            self.in_lanes.push(miss);
+            self.waiting.push(miss);
         } else {
             merge_with_dropout(
                 &mut symbols,
@@ -108,20 +89,18 @@ impl Merger {
 
     #[inline(always)]
     pub fn finish<S: Simd>(&mut self, simd: S, page: &mut OpenPage) {
-        if self.in_lanes.is_empty() {
+        if self.waiting.misses.is_empty() {
             return;
         }
         simd.vectorize(
             #[inline(always)]
             || {
                 self.lanes.merge(simd, &page.tables.pairs);
-                for (lane, &miss) in self.in_lanes.iter().enumerate() {
+                for (lane, &miss) in self.waiting.misses.iter().enumerate() {
                     page.settle(miss, self.lanes.symbols(lane));
                 }
-                for &(index, earlier) in &self.repeats {
-                    page.encoded[index] = page.encoded[earlier];
-                }
-                self.clear();
+                self.waiting.finish(page.encoded);
+                self.lanes.clear();
             },
         );
     }

@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
+use super::lattice::Lattice;
 use super::scored_bpe;
-use super::unigram::{Lattice, Unigram};
+use super::unigram::Unigram;
 use super::unknown::unknown;
 use super::wordpiece::{Rounds, WordPiece};
 use crate::encode::bpe::tables::MergeTables;
@@ -32,8 +33,8 @@ pub(super) enum Cutter {
 /// One thread's room for cutting words.
 #[derive(Default)]
 pub struct CutRoom {
-    ids: Vec<Id>,
-    lattice: Lattice,
+    pub(super) ids: Vec<Id>,
+    pub(super) lattice: Lattice,
     rounds: Rounds,
 }
 
@@ -67,7 +68,11 @@ impl Lexicon {
                 || Cutter::WordPiece(WordPiece::new(spec, max_symbols)),
             ),
             Algorithm::Unigram(scores) => {
-                (Cache::default(), Cutter::Unigram(Unigram::new(spec, scores)))
+                let unigram = Unigram::new(spec, scores);
+                (
+                    Cache::of_tokens(&spec.vocab, &unigram.whole_words(spec)),
+                    Cutter::Unigram(unigram),
+                )
             }
             Algorithm::WordLevel => (whole_words(usize::MAX), Cutter::None),
             Algorithm::ScoredBpe(_) => (Cache::default(), Cutter::None),
@@ -78,20 +83,21 @@ impl Lexicon {
     /// The ids of one word of normalized text.
     pub fn cut(&self, word: &[u8]) -> Result<Vec<Id>> {
         let mut found = Vec::new();
-        self.cut_each([word].into_iter(), &mut CutRoom::default(), &Watch::default(), |ids| {
+        self.cut_each([word].into_iter(), &mut CutRoom::default(), &Watch::default(), |ids, _| {
             found.extend(ids)
         })?;
         Ok(found)
     }
 
-    /// Calls `take` with the ids of each word in turn.
+    /// Calls `take` with the ids of each word in turn, and with whether they rest on a close call,
+    /// which only Unigram has.
     #[inline(never)]
     pub fn cut_each<'a>(
         &self,
         words: impl Iterator<Item = &'a [u8]>,
         CutRoom { ids, lattice, rounds }: &mut CutRoom,
         watch: &Watch,
-        mut take: impl FnMut(&[Id]),
+        mut take: impl FnMut(&[Id], bool),
     ) -> Result<()> {
         let (model, spec) = (&*self.model, self.model.spec());
         match &self.cutter {
@@ -99,7 +105,7 @@ impl Lexicon {
                 return tables.cut_each(model, words, (lattice, ids), watch, take);
             }
             Cutter::WordPiece(tables) => {
-                return tables.cut_each(spec, words, (rounds, ids), watch, take);
+                return tables.cut_each(spec, words, (rounds, ids), watch, |ids| take(ids, false));
             }
             Cutter::Bpe(_) | Cutter::None => {}
         }
@@ -113,7 +119,7 @@ impl Lexicon {
                     None => unknown(spec, word, ids)?,
                 },
             }
-            take(ids);
+            take(ids, false);
         }
         Ok(())
     }

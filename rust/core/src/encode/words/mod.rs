@@ -2,10 +2,12 @@
 //!
 //! The cache serves every kind of model, since only a word that it lacks is given to the model.
 
+mod lattice;
 mod lexicon;
+mod queue;
 mod scored_bpe;
 mod trie;
-mod unigram;
+pub mod unigram;
 mod unknown;
 mod wordpiece;
 
@@ -20,11 +22,12 @@ use super::bpe::superwords::{LateMerger, LateMerges};
 use super::cache::{Cache, Encoded, HASHER};
 use crate::model::merging::merge_with_dropout;
 use crate::model::{Algorithm, Alphabet, Model};
-use crate::pipeline::key::{BATCH, Key, Miss, Probes, batches};
+use crate::pipeline::key::{BATCH, Key, Probes, batches};
 use crate::pipeline::{Fragments, Words};
 use crate::{Result, Watch};
+use lexicon::Cutter;
 pub use lexicon::Lexicon;
-use lexicon::{CutRoom, Cutter};
+use queue::{Queue, QueuedPage};
 
 /// One thread's cache and scratch space.
 #[derive(Default)]
@@ -34,9 +37,7 @@ pub struct WordEncoder {
     pub encoded: Vec<Encoded>,
     probes: Box<Probes>,
     merger: Box<Merger>,
-    /// The words of a batch that wait for a model other than BPE.
-    uncut: Vec<Miss>,
-    room: CutRoom,
+    queue: Box<Queue>,
     /// Made when tokens that span words first need it.
     superword_room: Option<Box<(Fragments, LateMerger)>>,
 }
@@ -50,7 +51,7 @@ impl WordEncoder {
     fn start(&mut self, words: &Words) {
         self.cache.tidy();
         self.merger.clear();
-        self.uncut.clear();
+        self.queue.clear();
         if self.encoded.len() < words.len() + BATCH {
             self.encoded.resize(words.len() + BATCH, Encoded::default());
         }
@@ -62,7 +63,7 @@ impl WordEncoder {
         if self.encoded.capacity() > 1 << 18 {
             (self.encoded, self.superword_room) = (Vec::new(), None);
         }
-        self.room.shrink();
+        self.queue.room.shrink();
         self.cache.tidy();
     }
 
@@ -112,7 +113,7 @@ impl WordEncoder {
         watch: &Watch,
     ) -> Result<()> {
         self.start(words);
-        let WordEncoder { cache, encoded, probes, merger, uncut, room, .. } = self;
+        let WordEncoder { cache, encoded, probes, merger, queue, .. } = self;
         for (number, batch) in batches(words).enumerate() {
             look_up(simd, (lexicon, words), cache, encoded, probes, batch);
             for &mut miss in probes.misses() {
@@ -130,17 +131,8 @@ impl WordEncoder {
                         watch,
                     )?;
                 } else {
-                    uncut.push(miss);
+                    queue.add(&mut QueuedPage { lexicon, words, cache, encoded }, miss, watch)?;
                 }
-            }
-            if !uncut.is_empty() {
-                let (texts, mut misses) =
-                    (uncut.iter().map(|miss| words.get(miss.index)), uncut.iter());
-                lexicon.cut_each(texts, room, watch, |ids| {
-                    let &miss = misses.next().expect("each word is cut once");
-                    encoded[miss.index] = cache.remember(miss, words.get(miss.index), ids);
-                })?;
-                uncut.clear();
             }
             if number % 256 == 255 {
                 watch.check()?;
@@ -148,8 +140,9 @@ impl WordEncoder {
         }
         if let Cutter::Bpe(tables) = &lexicon.cutter {
             merger.finish(simd, &mut OpenPage { tables, words, cache, encoded });
+            return Ok(());
         }
-        Ok(())
+        queue.finish(&mut QueuedPage { lexicon, words, cache, encoded }, watch)
     }
 
     /// Encodes while dropping each merge with the given probability. Like Hugging Face tokenizers,
@@ -192,7 +185,7 @@ impl WordEncoder {
             model.symbols.spell(model.spec(), word, &mut symbols)?;
             let merge_of = |left, right| model.pairs.merge_of(left, right);
             merge_with_dropout(&mut symbols, merge_of, || rng.f64() < probability, watch)?;
-            self.encoded[index] = self.cache.pack(symbols.iter().copied(), symbols.len(), true);
+            self.encoded[index] = self.cache.pack_uncached(&symbols);
             if index % 4096 == 4095 {
                 watch.check()?;
             }

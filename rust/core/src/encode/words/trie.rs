@@ -9,6 +9,7 @@ use std::ops::Range;
 use bytemuck::{Pod, Zeroable};
 
 use crate::Id;
+use crate::base::bits::ones;
 use crate::base::prefetch::prefetch;
 use crate::base::text::first_char;
 use crate::model::Alphabet;
@@ -52,19 +53,11 @@ pub struct Cursor {
 #[derive(Clone, Copy)]
 struct Walk {
     hash: u64,
-    /// Its first place at the start of the step, and the right one at the end.
+    /// The child's first place at the start of the step, and its right one at the end.
     place: u32,
     parent: u32,
     symbol: u32,
     start: u32,
-}
-
-/// A token, and its place counted in symbols.
-#[derive(Clone, Copy, Default)]
-pub struct Match {
-    pub start: u32,
-    pub end: u32,
-    pub id: Id,
 }
 
 /// One thread's room for searching many words at once.
@@ -74,9 +67,7 @@ pub struct Search {
     pub symbols: Vec<u32>,
     /// The place of each word among the symbols.
     pub words: Vec<Range<usize>>,
-    pub matches: Vec<Match>,
     walks: Vec<Walk>,
-    next_walks: Vec<Walk>,
 }
 
 impl Cursor {
@@ -91,7 +82,7 @@ impl Trie {
     ) -> Self {
         let multiplier = foldhash::quality::RandomState::default().hash_one(0) | 1;
         let mut trie = Trie { nodes: Vec::new(), alphabet, multiplier };
-        let symbols: usize = tokens.clone().map(|(_, token)| trie.symbols(token).count()).sum();
+        let symbols: usize = tokens.clone().map(|(_, token)| trie.symbols_in(token)).sum();
         trie.nodes = bytemuck::zeroed_vec(symbols + symbols / 4 + 1);
         let mut ahead = tokens.clone().skip(8);
         for (id, token) in tokens {
@@ -141,11 +132,9 @@ impl Trie {
         })
     }
 
-    /// The hash of a child, and the first place where it can be.
     #[inline(always)]
     fn home_of(&self, parent_hash: u64, symbol: u32) -> (u64, usize) {
-        let hash = (parent_hash.rotate_left(29) ^ u64::from(symbol)).wrapping_mul(self.multiplier);
-        (hash, ((u128::from(hash) * self.nodes.len() as u128) >> 64) as usize)
+        home_of(parent_hash, symbol, self.multiplier, self.nodes.len())
     }
 
     /// The place of a child, or the empty one where it would go, searching from its home.
@@ -169,63 +158,71 @@ impl Trie {
         })
     }
 
-    /// Sets `search.matches` to every token that goes on `from` a node with the symbols at one of
-    /// `starts`, the shorter first. Each start has a match of length one, if need be with [`NO_TOKEN`].
+    /// Follows the symbols at each of `starts` down `from` a node, until the trie has no such child.
+    /// For each step it calls `visit` with the start, the number of symbols so far, and the token that
+    /// they spell or [`NO_TOKEN`].
     ///
-    /// In scalar terms: for each start, follow its symbols until the trie has no such child, and note
-    /// each token on the way. Here all walks take their first step, then those that are left their
-    /// second, and so on. `expect` hears of each token early, to request what it will need of it.
-    pub fn find_all(
+    /// All walks take their first step, then those that are left their second, and so on. No branch
+    /// here but the rare one depends on the text, and `visit` should have none either.
+    #[inline(always)]
+    pub fn walk_all(
         &self,
-        search: &mut Search,
+        Search { symbols, walks, .. }: &mut Search,
         from: Cursor,
         starts: impl Iterator<Item = u32>,
-        expect: impl Fn(Id),
+        mut visit: impl FnMut(u32, u32, Id),
     ) {
-        let Search { symbols, walks, next_walks, matches, .. } = search;
+        let (nodes, symbols, multiplier) = (&self.nodes[..], &symbols[..], self.multiplier);
         let set_off = |start: u32, parent: Cursor, symbol| {
-            let (hash, home) = self.home_of(parent.hash, symbol);
-            prefetch(&self.nodes, home);
+            let (hash, home) = home_of(parent.hash, symbol, multiplier, nodes.len());
+            prefetch(nodes, home);
             Walk { hash, place: home as u32, parent: parent.as_parent, symbol, start }
         };
         walks.clear();
-        matches.clear();
         walks.extend(starts.map(|start| set_off(start, from, symbols[start as usize])));
-        let mut length = 0;
+        let (mut walks, mut length) = (&mut walks[..], 0);
         while !walks.is_empty() {
             length += 1;
-            next_walks.clear();
-            for group in walks.chunks_mut(64) {
-                // A bit for each walk, so that no loop here has a branch that depends on the text.
-                let (mut has_match, mut goes_on, mut tokens) = (0, 0, [0; 64]);
-                for (at, (walk, token)) in group.iter_mut().zip(&mut tokens).enumerate() {
-                    let mut node = self.nodes[walk.place as usize];
-                    let difference =
-                        |node: Node| (node.parent ^ walk.parent) | (node.symbol ^ walk.symbol);
+            let mut kept = 0;
+            for first in (0..walks.len()).step_by(64) {
+                // One bit for each walk of the group. Moving a walk in this loop would make each
+                // later load wait to learn where it went.
+                let (group, mut goes_on) = (first..walks.len().min(first + 64), 0);
+                for walk in walks[group].iter_mut().rev() {
+                    let Walk { parent, symbol, start, .. } = *walk;
+                    let difference = |node: &Node| (node.parent ^ parent) | (node.symbol ^ symbol);
+                    let mut node = &nodes[walk.place as usize];
                     if difference(node).min(node.token & DISPLACED) != 0 {
-                        walk.place =
-                            self.probe(walk.place as usize, walk.parent, walk.symbol) as u32;
-                        node = self.nodes[walk.place as usize];
+                        walk.place = self.probe(walk.place as usize, parent, symbol) as u32;
+                        node = &nodes[walk.place as usize];
                     }
                     let is_found = u32::from(difference(node) == 0);
-                    *token = node.token & !DISPLACED & is_found.wrapping_neg();
-                    walk.symbol = symbols[(walk.start + length) as usize];
-                    has_match |= u64::from((*token != 0) | (length == 1)) << at;
-                    goes_on |= u64::from(node.children >> (walk.symbol % 32) & is_found) << at;
+                    let token = node.token & !DISPLACED & is_found.wrapping_neg();
+                    walk.symbol = symbols[(start + length) as usize];
+                    goes_on =
+                        2 * goes_on + u64::from(node.children >> (walk.symbol % 32) & is_found);
+                    visit(start, length, token.wrapping_sub(1));
                 }
-                matches.extend(counted_ones(has_match).map(|at| {
-                    let (start, id) = (group[at].start, tokens[at % 64].wrapping_sub(1));
-                    expect(id);
-                    Match { start, end: start + length, id }
-                }));
-                next_walks.extend(counted_ones(goes_on).map(|at| {
-                    let Walk { hash, place, symbol, start, .. } = group[at];
-                    set_off(start, Cursor { hash, as_parent: place + 2 }, symbol)
-                }));
+                for at in ones(goes_on) {
+                    let Walk { hash, place, symbol, start, .. } = walks[first + at];
+                    walks[kept] = set_off(start, Cursor { hash, as_parent: place + 2 }, symbol);
+                    kept += 1;
+                }
             }
-            std::mem::swap(walks, next_walks);
+            walks = &mut walks[..kept];
         }
     }
+
+    pub fn symbols_in(&self, text: &[u8]) -> usize {
+        self.symbols(text).count()
+    }
+}
+
+/// The hash of a child, and the first of `places` where it can be.
+#[inline(always)]
+fn home_of(parent_hash: u64, symbol: u32, multiplier: u64, places: usize) -> (u64, usize) {
+    let hash = (parent_hash.rotate_left(29) ^ u64::from(symbol)).wrapping_mul(multiplier);
+    (hash, ((u128::from(hash) * places as u128) >> 64) as usize)
 }
 
 impl Search {
@@ -235,26 +232,17 @@ impl Search {
         self.words.clear();
         for word in words {
             let start = self.symbols.len();
-            // A word has no more symbols than bytes.
-            self.symbols.resize(start + word.len() + 1, SEPARATOR);
-            let places = self.symbols[start..].iter_mut().zip(trie.symbols(word));
-            let length = places.map(|(place, symbol)| *place = symbol).count();
-            self.symbols.truncate(start + length + 1);
-            self.words.push(start..start + length);
+            if trie.alphabet != Alphabet::Bytes && word.is_ascii() {
+                self.symbols.extend(word.iter().map(|&byte| u32::from(byte)));
+            } else {
+                self.symbols.extend(trie.symbols(word));
+            }
+            self.words.push(start..self.symbols.len());
+            self.symbols.push(SEPARATOR);
         }
         // A walk that fails at the last separator still looks at the symbol after it.
         self.symbols.push(SEPARATOR);
     }
-}
-
-/// The places of the set bits, as an iterator that knows its length.
-#[inline(always)]
-fn counted_ones(mut bits: u64) -> impl Iterator<Item = usize> {
-    (0..bits.count_ones()).map(move |_| {
-        let at = bits.trailing_zeros() as usize;
-        bits &= bits - 1;
-        at
-    })
 }
 
 /// The text that has these symbols.

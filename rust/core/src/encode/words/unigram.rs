@@ -1,61 +1,34 @@
 //! Unigram: of all ways to cut a word into tokens, the one whose scores have the highest sum.
 //!
-//! Going from left to right, each place remembers the best path that ends there (Viterbi). That takes
-//! time in proportion to the length of the word times that of the longest token.
+//! Every path through `(wool),` passes the seams on both sides of `wool`, so the best path is that of
+//! each fragment alone, and fragments come again far more often than words do. There is one catch.
+//! Sums are rounded, so the score of what came before can decide a *close call* such as `..` `.`
+//! against `.` `..`. A fragment that has one is cut along with the rest of its word.
 
-use std::hint::select_unpredictable;
 use std::ops::Range;
 
-use super::trie::{Cursor, Match, NO_TOKEN, SEPARATOR, Search, Trie, text_of};
+use super::lattice::{Lattice, Scores};
+use super::trie::{NO_TOKEN, Trie, text_of};
 use super::unknown::unknown_run;
-use crate::base::prefetch::prefetch;
 use crate::model::spelling::Spelling;
-use crate::model::{Kind, Model, Spec, Unigram as Scores, Unknown};
+use crate::model::{self, Kind, Model, Spec, Unknown};
+use crate::pipeline::key::Key;
+use crate::pipeline::{PORTION, Seams};
+use crate::runtime::join;
 use crate::{Id, Result, Watch};
 
 /// How much less than the least likely token an unknown symbol scores.
 const UNKNOWN_PENALTY: f64 = 10.0;
-/// How many places are searched together: their walks and matches fit the first-level cache.
-const WINDOW: usize = 512;
-/// Past this distance from zero, SentencePiece starts its sums afresh to keep their precision.
-const SINGLE_PRECISION_RESET: f64 = 100_000.0;
 
 pub struct Unigram {
     trie: Trie,
     scores: Scores,
-    unknown_score: f64,
-}
-
-/// The last token of the best path so far to some place.
-#[derive(Clone, Copy)]
-struct Arrival {
-    score: f64,
-    start: u32,
-    id: Id,
-}
-
-const UNREACHED: Arrival = Arrival { score: f64::NEG_INFINITY, start: 0, id: NO_TOKEN };
-
-/// One thread's room to work in. Many words lie end to end, so that each loop is a long one.
-#[derive(Default)]
-pub struct Lattice {
-    search: Search,
-    /// One before each symbol.
-    arrivals: Vec<Arrival>,
-    /// The matches in the order of their starts, with their scores.
-    edges: Vec<(Match, f64)>,
-}
-
-impl Lattice {
-    pub fn capacity(&self) -> usize {
-        self.arrivals.capacity().max(self.edges.capacity())
-    }
 }
 
 impl Unigram {
-    pub fn new(spec: &Spec, scores: &Scores) -> Self {
+    pub fn new(spec: &Spec, unigram: &model::Unigram) -> Self {
         let of_kind = |wanted| {
-            spec.vocab.iter().filter(move |&(id, _, kind)| kind == wanted && scores.matches(id))
+            spec.vocab.iter().filter(move |&(id, _, kind)| kind == wanted && unigram.matches(id))
         };
         // In Hugging Face tokenizers, a text that spells `<0x41>` can become that token.
         let byte_names: Vec<_> = of_kind(Kind::ByteFallback)
@@ -63,99 +36,117 @@ impl Unigram {
             .collect();
         let ordinary = of_kind(Kind::Ordinary).map(|(id, token, _)| (id, token));
         let names = byte_names.iter().map(|(id, name)| (*id, name.as_bytes()));
-        let matched = (0..).zip(&scores.scores).filter(|&(id, _)| scores.matches(id));
-        let least = matched.map(|(_, &score)| score).fold(f64::MAX, f64::min);
-        let trie = Trie::new(ordinary.chain(names), spec.alphabet);
-        Unigram { trie, scores: scores.clone(), unknown_score: least - UNKNOWN_PENALTY }
+        let matched = (0..).zip(&unigram.scores).filter(|&(id, _)| unigram.matches(id));
+        let of_unknown =
+            matched.map(|(_, &score)| score).fold(f64::MAX, f64::min) - UNKNOWN_PENALTY;
+        // A word with seams has at most `PORTION` tokens. Each addition to either of two paths is
+        // off by at most half an epsilon of the largest sum, with and without what came before.
+        let largest =
+            unigram.scores.iter().fold(of_unknown.abs(), |most, score| most.max(score.abs()));
+        let largest_sum = PORTION as f64 * largest;
+        let scores = Scores {
+            of_tokens: [&[f64::NEG_INFINITY], &unigram.scores[..]].concat(),
+            of_unknown,
+            are_single: unigram.is_sentencepiece,
+            margin: 2.0 * PORTION as f64 * largest_sum * f64::EPSILON,
+        };
+        Unigram { trie: Trie::new(ordinary.chain(names), spec.alphabet), scores }
     }
 
-    /// Calls `take` with the ids of each word in turn, for which it uses `ids`.
+    /// The short tokens that are their own best path by a clear margin. SentencePiece needs none,
+    /// since its words are whole texts.
+    pub fn whole_words(&self, spec: &Spec) -> Vec<Id> {
+        let is_short_token = |&(_, token, kind): &(_, &[u8], _)| {
+            kind == Kind::Ordinary && token.len() <= Key::MAX_LENGTH && !self.scores.are_single
+        };
+        let tokens: Vec<Id> = spec.vocab.iter().filter(is_short_token).map(|(id, ..)| id).collect();
+        let whole_among = |tokens: &[Id]| {
+            let (mut lattice, mut whole) = (Lattice::default(), Vec::new());
+            for ids in tokens.chunks(256) {
+                let words = ids.iter().map(|&id| &spec.vocab[id]);
+                (lattice.solve(&self.trie, &self.scores, words, &Watch::default()))
+                    .expect("nothing stops this watch");
+                let is_whole = |&(&id, word): &(&Id, &Range<usize>)| {
+                    lattice.token_before(word.end) == (word.start, id)
+                        && !lattice.has_close_call(word)
+                };
+                whole.extend(
+                    ids.iter().zip(&lattice.search.words).filter(is_whole).map(|(id, _)| id),
+                );
+            }
+            whole
+        };
+        let (low, high) = tokens.split_at(tokens.len() / 2);
+        let (low, high) = join(|| whole_among(low), || whole_among(high));
+        [low, high].concat()
+    }
+
+    /// Calls `take` with the ids of each word in turn, for which it uses `ids`, and with whether they
+    /// rest on a close call.
     pub fn cut_each<'a>(
         &self,
         model: &Model,
         words: impl Iterator<Item = &'a [u8]>,
         (lattice, ids): (&mut Lattice, &mut Vec<Id>),
         watch: &Watch,
-        mut take: impl FnMut(&[Id]),
+        mut take: impl FnMut(&[Id], bool),
     ) -> Result<()> {
-        let Lattice { search, arrivals, .. } = lattice;
-        search.start(&self.trie, words);
-        arrivals.clear();
-        arrivals.resize(search.symbols.len(), UNREACHED);
-        search.words.iter().for_each(|word| arrivals[word.start].score = 0.0);
-        let (places, mut furthest) = (search.words.last().map_or(0, |word| word.end), 0);
-        for first in (0..places).step_by(WINDOW) {
-            self.find_edges(lattice, first..places.min(first + WINDOW));
-            if self.scores.is_sentencepiece {
-                follow_edges::<true>(lattice, &mut furthest);
-            } else {
-                follow_edges::<false>(lattice, &mut furthest);
-            }
-            if first % (64 * WINDOW) == 63 * WINDOW {
-                watch.check()?;
-            }
-        }
+        lattice.solve(&self.trie, &self.scores, words, watch)?;
         for word in &lattice.search.words {
-            ids.clear();
             trace_back(model, lattice, word.clone(), ids)?;
-            take(ids);
+            take(ids, lattice.has_close_call(word));
         }
         Ok(())
     }
 
-    /// Finds the tokens at `starts`, and puts them in order by counting.
-    fn find_edges(&self, lattice: &mut Lattice, starts: Range<usize>) {
-        let Lattice { search, edges, .. } = lattice;
-        let request_score =
-            |id| prefetch(&self.scores.scores, (id as usize).min(self.scores.scores.len()));
-        self.trie.find_all(
-            search,
-            Cursor::ROOT,
-            starts.start as u32..starts.end as u32,
-            request_score,
-        );
-        let Search { symbols, matches, .. } = search;
-        debug_assert!(starts.start.is_multiple_of(WINDOW) && starts.len() <= WINDOW);
-        let mut places = [0u32; WINDOW];
-        matches.iter().for_each(|found| places[found.start as usize % WINDOW] += 1);
-        places.iter_mut().fold(0, |before, place| before + std::mem::replace(place, before));
-        edges.resize(matches.len(), Default::default());
-        // No path leads from one word into the next.
-        let unknown = [self.unknown_score, f64::NEG_INFINITY];
-        for &found in matches.iter() {
-            let place = &mut places[found.start as usize % WINDOW];
-            edges[*place as usize].0 = found;
-            *place += 1;
+    /// Cuts `word` as a whole, and calls `take` with the ids of each of its `fragments`.
+    pub fn cut_together<'a>(
+        &self,
+        model: &Model,
+        (word, fragments): (&[u8], impl Iterator<Item = &'a [u8]>),
+        (lattice, ids): (&mut Lattice, &mut Vec<Id>),
+        watch: &Watch,
+        mut take: impl FnMut(&[Id]),
+    ) -> Result<()> {
+        lattice.solve(&self.trie, &self.scores, [word].into_iter(), watch)?;
+        let mut start = 0;
+        for length in fragments.map(|fragment| self.trie.symbols_in(fragment)) {
+            trace_back(model, lattice, start..start + length, ids)?;
+            take(ids);
+            start += length;
         }
-        for (found, score) in edges {
-            let unknown = &unknown[usize::from(symbols[found.start as usize] == SEPARATOR)];
-            *score = *self.scores.scores.get(found.id as usize).unwrap_or(unknown);
-        }
+        Ok(())
     }
 }
 
-/// Extends the best path to the start of each edge by that edge. `furthest` is the last place that
-/// any edge has reached.
-fn follow_edges<const IS_SINGLE: bool>(lattice: &mut Lattice, furthest: &mut usize) {
-    let round = |score: f64| if IS_SINGLE { f64::from(score as f32) } else { score };
-    let arrivals = &mut lattice.arrivals[..];
-    for &(Match { start, end, id }, score) in &lattice.edges {
-        let so_far = arrivals[start as usize].score;
-        if IS_SINGLE {
-            if so_far.abs() > SINGLE_PRECISION_RESET {
-                let open = &mut arrivals[start as usize..=*furthest];
-                open.iter_mut().for_each(|later| later.score = round(later.score - so_far));
-            }
-            *furthest = (*furthest).max(end as usize);
-        }
-        let score = round(arrivals[start as usize].score + round(score));
-        // Of two paths with the same score the one found first stays: its last token is longer.
-        let best = &mut arrivals[end as usize];
-        let is_better = score > best.score;
-        (best.start, best.id) = select_unpredictable(is_better, (start, id), (best.start, best.id));
-        best.score =
-            f64::from_bits(select_unpredictable(is_better, score.to_bits(), best.score.to_bits()));
+/// Whether a fragment can have text before it in its word. See [`seams`].
+pub fn may_follow_a_seam(fragment: &[u8]) -> bool {
+    !fragment.starts_with(b" ")
+}
+
+/// The seams that a Unigram model can use. SentencePiece's sums in single precision, and scores so
+/// large that they overflow, leave it none.
+pub fn seams(spec: &Spec, unigram: &model::Unigram) -> Option<Seams> {
+    if unigram.is_sentencepiece || !unigram.scores.iter().all(|score| score.abs() < 1e100) {
+        return None;
     }
+    // Unknown symbols fuse with each other and with the unknown token, so a seam needs a symbol
+    // beside it that is part of neither.
+    let unknown = if let Unknown::Token { id, .. } = spec.unknown { &spec.vocab[id] } else { &[] };
+    let is_known: [bool; 256] = std::array::from_fn(|byte| {
+        let symbol = [byte as u8];
+        let is_edge_of_unknown = unknown.starts_with(&symbol) || unknown.ends_with(&symbol);
+        symbol.is_ascii() && spec.vocab.find(&symbol).is_some() && !is_edge_of_unknown
+    });
+    let has_byte_names = spec.vocab.iter().any(|(.., kind)| kind == Kind::ByteFallback);
+    let is_in_byte_name = |byte: &u8| has_byte_names && b"<x>0123456789ABCDEF".contains(byte);
+    let is_doubtful = |pair: &[u8; 2]| {
+        !pair.iter().any(|&byte| is_known[usize::from(byte)])
+            || pair.iter().all(is_in_byte_name)
+            || !may_follow_a_seam(&pair[1..])
+    };
+    let doubtful: Vec<_> = (0..=u16::MAX).map(u16::to_le_bytes).filter(is_doubtful).collect();
+    Some(spec.seams_outside(&doubtful).within_whole_words())
 }
 
 /// Sets `ids` to the best path through the `word`. A run of unknown symbols counts as one.
@@ -165,19 +156,19 @@ fn trace_back(
     word: Range<usize>,
     ids: &mut Vec<Id>,
 ) -> Result<()> {
-    let (spec, arrivals) = (model.spec(), &lattice.arrivals);
+    let spec = model.spec();
     let unknown_token = if let Unknown::Token { id, .. } = spec.unknown { id } else { NO_TOKEN };
-    let is_unknown = |at: usize| [NO_TOKEN, unknown_token].contains(&arrivals[at].id);
-    // Scores that add up to minus infinity leave a place unreached, and its symbol unknown.
-    let start_of = |end: usize| {
-        if arrivals[end].id == NO_TOKEN { end - 1 } else { arrivals[end].start as usize }
-    };
+    let is_unknown = |id: Id| id == NO_TOKEN || id == unknown_token;
+    ids.clear();
     let mut end = word.end;
     while end > word.start {
-        let mut start = start_of(end);
-        if is_unknown(end) {
-            while start > word.start && is_unknown(start) {
-                start = start_of(start);
+        let (mut start, id) = lattice.token_before(end);
+        if is_unknown(id) {
+            while start > word.start
+                && let (sooner, id) = lattice.token_before(start)
+                && is_unknown(id)
+            {
+                start = sooner;
             }
             let (text, earlier) = (text_of(&lattice.search.symbols[start..end]), ids.len());
             match spec.vocab.find(&text) {
@@ -186,7 +177,7 @@ fn trace_back(
             }
             ids[earlier..].reverse();
         } else {
-            ids.push(arrivals[end].id);
+            ids.push(id);
         }
         end = start;
     }

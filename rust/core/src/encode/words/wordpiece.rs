@@ -3,7 +3,9 @@
 //! Many words are cut together: the first round finds the first token of each, the next round the
 //! second token of those that go on, and so on.
 
-use super::trie::{Cursor, Match, NO_TOKEN, SEPARATOR, Search, Trie, text_of};
+use std::hint::select_unpredictable;
+
+use super::trie::{Cursor, NO_TOKEN, SEPARATOR, Search, Trie, text_of};
 use super::unknown::unknown;
 use crate::model::{Kind, Spec};
 use crate::{Id, Result, Watch};
@@ -13,6 +15,13 @@ pub struct WordPiece {
     /// Past the prefix of the tokens that go on with a word, if there is any such token.
     continuing: Option<Cursor>,
     max_symbols: usize,
+}
+
+/// A token, and its end counted in symbols.
+#[derive(Clone, Copy)]
+struct Match {
+    end: u32,
+    id: Id,
 }
 
 /// One thread's room to work in.
@@ -71,16 +80,19 @@ impl WordPiece {
         watch: &Watch,
     ) -> Result<()> {
         longest.clear();
-        longest.resize(search.symbols.len(), Match { id: NO_TOKEN, ..Match::default() });
+        longest.resize(search.symbols.len(), Match { end: 0, id: NO_TOKEN });
         let short_enough = search.words.iter().filter(|word| word.len() <= self.max_symbols);
         starts.clear();
         starts.extend(short_enough.map(|word| word.start as u32));
         let (mut from, mut round) = (Some(Cursor::ROOT), 0u32);
         while let Some(node) = from.filter(|_| !starts.is_empty()) {
-            self.trie.find_all(search, node, starts.iter().copied(), |_| {});
-            search.matches.iter().for_each(|&found| longest[found.start as usize] = found);
+            self.trie.walk_all(search, node, starts.iter().copied(), |start, length, id| {
+                let (known, found) =
+                    (&mut longest[start as usize], Match { end: start + length, id });
+                *known = select_unpredictable(id == NO_TOKEN, *known, found);
+            });
             starts.retain_mut(|start| {
-                let Match { end, id, .. } = longest[*start as usize];
+                let Match { end, id } = longest[*start as usize];
                 *start = end;
                 (id != NO_TOKEN) & (search.symbols[end as usize] != SEPARATOR)
             });
