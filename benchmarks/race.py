@@ -73,9 +73,11 @@ class Cell:
 
     @property
     def ratio(self) -> float | None:
-        if self.ours and not self.ours.problem and self.rival:
-            return self.rival.seconds / self.ours.seconds
-        return None
+        if not self.ours or self.ours.problem or not self.rival:
+            return None
+        if JOBS[self.job].unit == "MB":
+            return self.rival.peak_megabytes / self.ours.peak_megabytes
+        return self.rival.seconds / self.ours.seconds
 
 
 class _Process:

@@ -6,10 +6,12 @@ one core is Amdahl's law: a projection, which knows nothing of memory bandwidth 
 """
 
 import os
+import shutil
 import time
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from itertools import product
 from pathlib import Path
 
 from .. import texts
@@ -17,6 +19,9 @@ from ..job import Job, Task, our_library
 
 CORES = 64
 FILES = 32
+# Each file is read this many times, which makes 1 GB. A job for 64 cores is far larger still, and
+# the cost that any call has is stated beside the share.
+COPIES = 5
 
 
 def _cpu_seconds(work: Callable[[], object]) -> tuple[float, dict[str, float]]:
@@ -43,11 +48,7 @@ def _measure(task: Task, work: Callable[[], object], fixed_seconds: float = 0) -
         parts = ", ".join(f"{name} {seconds / total:.1%}" for name, seconds in kinds.items())
         task.note = f"= {parts}. Projection for {CORES} cores: {_projection(serial, parallel)}"
         if fixed_seconds:
-            growing = max(serial - fixed_seconds, 0)
-            task.note += (
-                f". Less the {fixed_seconds * 1e3:.0f} ms that any call costs: "
-                f"{growing / (growing + parallel):.1%} and {_projection(growing, parallel)}"
-            )
+            task.note += f". Any call costs {fixed_seconds * 1e3:.0f} ms, which is included"
         return serial / total
 
     task.timed(serial_share, lambda share, _: share)
@@ -59,6 +60,9 @@ def _many_files(task: Task, form: str) -> object:
         texts.write_documents(documents[number::FILES], form, Path(f"{number:03}"))
         for number in range(FILES)
     ]
+    for path, copy in product(paths.copy(), range(1, COPIES)):
+        paths.append(Path(f"{copy}-{path}"))
+        shutil.copyfile(path, paths[-1])
     os.sync()
     return our_library().Corpus(paths, separator=texts.SEPARATOR if form == "txt" else None)
 
@@ -99,13 +103,13 @@ JOBS = {
     **{
         f"serial-{form.rpartition('.')[2]}": replace(
             _batch,
-            title=f"Serial share of encode_files, {FILES} .{form} files",
+            title=f"Serial share of encode_files, {COPIES} times {FILES} .{form} files",
             workload=encode_files,
             options={"form": form},
         )
         for form in ("txt", "jsonl.gz", "jsonl.zst", "parquet")
     },
     "serial-count": replace(
-        _batch, title="Serial share of count_words", workload=count_words, vocabularies=()
+        _batch, title=f"Serial share of count_words, {COPIES} times {FILES} .txt files", workload=count_words, vocabularies=()
     ),
 }

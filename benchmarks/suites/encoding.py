@@ -25,7 +25,7 @@ def flat(task: Task) -> str:
     return digests.of_arrays([encoder.ids(task.timed(lambda: encoder.batch(documents)))])
 
 
-def warm(task: Task) -> str:
+def in_batches(task: Task) -> str:
     encoder, documents = _encoder(task, batches=True), texts.documents(task.text)
 
     def encode(batch: list[str]) -> Any:
@@ -95,6 +95,9 @@ _flat = Job(
     target=_TWICE,
 )
 _two_ways = replace(_flat, peers=(*_LEADERS, "gigatoken/serial"), slow_peers=_FOLLOWERS, share=0.5)
+_batches = Job(
+    "200 MB in batches", in_batches, peers=_LEADERS, corpora=("large",), megabytes=200, target=_TWICE
+)
 
 JOBS = {
     "flat": _flat,
@@ -143,13 +146,6 @@ JOBS = {
         unit="ms",
         target="under 30 ms",
     ),
-    "warm": Job(
-        "1 GB in batches",
-        warm,
-        peers=_LEADERS,
-        corpora=("large",),
-        megabytes=1000,
-        target="2x, worst 1.3x",
-        large=True,
-    ),
+    "batches": _batches,
+    "batches-1gb": replace(_batches, title="1 GB in batches", megabytes=1000, large=True),
 }

@@ -1,12 +1,14 @@
-"""Counting tokens, finding their spans and cutting text into chunks."""
+"""The lesser routes: counting, spans, chunks, dropout and decoding a `Batch`."""
 
 from dataclasses import replace
+from hashlib import sha256
 from typing import Any
 
 from .. import digests, texts
 from ..job import ENGLISH_AND_CHINESE, OLD_TOKENIZERS, Job, Task, our_library
 
 CHUNK_TOKENS = 512
+DROPOUT = 0.1
 
 
 def count(task: Task) -> str:
@@ -30,6 +32,33 @@ def spans(task: Task) -> str:
         return digests.of_arrays(task.timed(lambda: list(map(tokenizer.spans, documents))))
     offsets = _offsets(task)
     return digests.of_arrays(task.timed(lambda: offsets(documents)))
+
+
+def batch_spans(task: Task) -> str:
+    if task.entrant != "pairloom":
+        return spans(task)
+    encode, documents = our_library().load(task.vocabulary).encode_batch, list(texts.documents(task.text))
+    return digests.of_arrays([task.timed(lambda: encode(documents, details=True)).spans])
+
+
+def dropout(task: Task) -> None:
+    documents = list(texts.documents(task.text))
+    if task.entrant == "pairloom":
+        encode = our_library().load(task.vocabulary).encode_batch
+        task.timed(lambda: encode(documents, dropout=DROPOUT))
+    else:
+        from tokenizers import Tokenizer
+
+        tokenizer = Tokenizer.from_file(task.vocabulary)
+        tokenizer.model.dropout = DROPOUT
+        task.timed(lambda: tokenizer.encode_batch_fast(documents))
+
+
+def decode_short_rows(task: Task) -> str:
+    tokenizer = our_library().load(task.vocabulary)
+    batch = tokenizer.encode_batch(list(texts.lines(task.text)))
+    rows = batch if task.entrant == "pairloom" else batch.tolist()
+    return sha256("\0".join(task.timed(lambda: tokenizer.decode_batch(rows))).encode()).hexdigest()
 
 
 def chunk(task: Task) -> None:
@@ -64,5 +93,15 @@ JOBS = {
         target="1x",
     ),
     "spans": _spans,
+    "spans-batch": replace(_spans, title="spans of a batch", workload=batch_spans),
+    "dropout": replace(_spans, title="Dropout of 0.1", workload=dropout, target=""),
+    "decode-batch": replace(
+        _spans,
+        title="Decoding a Batch of lines, against lists",
+        workload=decode_short_rows,
+        peers=("pairloom/lists",),
+        share=0.25,
+        target="1x",
+    ),
     "chunk": replace(_spans, title="chunk, 512 tokens", workload=chunk),
 }

@@ -4,7 +4,7 @@ import os
 from dataclasses import replace
 
 from .. import digests, inputs, texts
-from ..job import ENGLISH_AND_CHINESE, Job, Task, our_library
+from ..job import CORPORA, ENGLISH_AND_CHINESE, Job, Task, our_library
 from .encoding import flat
 
 
@@ -21,11 +21,12 @@ def sentencepiece_model(task: Task, name: str) -> str:
     return digests.of_arrays(task.timed(lambda: processor.encode_as_numpy(documents)))
 
 
+_TWICE = "2x, worst 1x"
 _LANGUAGES = ("english", "multilingual")
 _other_models = Job(
     "Flat array, other models",
     flat,
-    vocabularies=("deepseek", "smollm2", "modernbert", "mistral"),
+    vocabularies=("deepseek", "smollm2", "mistral"),
     corpora=ENGLISH_AND_CHINESE,
     share=0.5,
     target="worst 1x",
@@ -44,15 +45,24 @@ _sentencepiece = Job(
 
 JOBS = {
     "models": _other_models,
+    "nfc": replace(
+        _other_models,
+        title="Flat array, NFC and NeoX's added tokens",
+        vocabularies=("modernbert",),
+        corpora=CORPORA,
+        target="2x",
+    ),
     "patterns": replace(
         _other_models,
         title="Flat array, newer split patterns",
+        target=_TWICE,
         vocabularies=tuple(inputs.NEWER_PATTERNS),
         corpora=_LANGUAGES,
     ),
     "wordpiece": replace(
         _other_models,
         title="Flat array, WordPiece",
+        target=_TWICE,
         peers=("nanotoken", "tokie", "splintr", "tokenizers"),
         vocabularies=("bert", "mbert"),
         corpora=_LANGUAGES,
@@ -60,6 +70,7 @@ JOBS = {
     "unigram": replace(
         _other_models,
         title="Flat array, Unigram",
+        target=_TWICE,
         peers=("tokie", "splintr", "tokenizers"),
         vocabularies=("t5", "xlm-roberta"),
         corpora=_LANGUAGES,
