@@ -86,5 +86,8 @@ class Mixture:
     def get(self, position: int) -> tuple[int, int]:
         """The number of the dataset, and of the item in it."""
 
+def save_tokenizer(path: str, model: Model) -> int:
+    """Write a `tokenizer.json`, and return its CRC-32."""
+
 def fingerprint(model: Model) -> str: ...
 def shuffled(count: int, seed: int, positions: NDArray[np.uint64]) -> NDArray[np.uint64]: ...

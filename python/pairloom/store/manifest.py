@@ -6,7 +6,6 @@ import json
 import os
 import zlib
 from typing import Any, NamedTuple
-from weakref import WeakKeyDictionary
 
 import pairloom
 from pairloom import _core
@@ -19,10 +18,6 @@ SHARD_PREFIX = "shard-"
 _FORMAT = "pairloom token store"
 _VERSION = 2
 _MOST_BYTES = 2 << 30  # room for some ten million input files
-
-# Spelling a tokenizer out takes as long as encoding megabytes, and one often makes several stores.
-_SNAPSHOTS: WeakKeyDictionary[pairloom.Tokenizer, tuple[bytes, dict[str, Any]]]
-_SNAPSHOTS = WeakKeyDictionary()
 
 
 class Shard(NamedTuple):
@@ -57,12 +52,9 @@ class SavedTokenizer(NamedTuple):
 
     @classmethod
     def write(cls, folder: str, tokenizer: pairloom.Tokenizer) -> SavedTokenizer:
-        if tokenizer not in _SNAPSHOTS:
-            _SNAPSHOTS[tokenizer] = tokenizer._snapshot()
-        file, settings = _SNAPSHOTS[tokenizer]
-        _core.formats.write_atomically(os.path.join(folder, TOKENIZER_FILE), file)
-        saved = cls(settings, tokenizer.pad_token_id, 0)
-        return saved._replace(crc32=saved._checksum(file))
+        file_crc32 = _core.store.save_tokenizer(os.path.join(folder, TOKENIZER_FILE), tokenizer._model)
+        saved = cls(tokenizer._settings_beside_file(), tokenizer.pad_token_id, 0)
+        return saved._replace(crc32=saved._checksum(file_crc32))
 
     def __hash__(self) -> int:
         return self.crc32
@@ -79,11 +71,11 @@ class SavedTokenizer(NamedTuple):
                 file = stream.read()
         except FileNotFoundError:
             return None
-        return file if self._checksum(file) == self.crc32 else None
+        return file if self._checksum(zlib.crc32(file)) == self.crc32 else None
 
-    def _checksum(self, file: bytes) -> int:
+    def _checksum(self, file_crc32: int) -> int:
         beside = json.dumps([self.settings, self.pad_token_id], sort_keys=True)
-        return zlib.crc32(beside.encode(), zlib.crc32(file))
+        return zlib.crc32(beside.encode(), file_crc32)
 
 
 class Manifest(NamedTuple):

@@ -35,8 +35,8 @@ class Tokenizer(Adapting, Chatting, Chunking, Decoding, Encoding, Saving, Showin
         return self.vocab_size
 
     def __reduce__(self) -> tuple[object, ...]:
-        skips_unknown = _core.formats.skips_unknown(self._model)
-        return _unpickle, (_core.formats.to_json(self._model), skips_unknown, dict(self._config))
+        file, settings = self._snapshot()
+        return _unpickle, (file, settings["on_unknown"] == "skip", settings["config"])
 
 
 def _unpickle(file: bytes, skips_unknown: bool, config: dict[str, Any]) -> Tokenizer:

@@ -30,11 +30,13 @@ class TokenizerBase(_core.encoding.Tokenizer):
         self._config = config or {}
         return self
 
-    def _snapshot(self) -> tuple[bytes, dict[str, Any]]:
-        """A `tokenizer.json`, and as JSON values all that such a file cannot hold."""
+    def _settings_beside_file(self) -> dict[str, Any]:
+        """As JSON values, all that a `tokenizer.json` cannot hold."""
         on_unknown = "skip" if _core.formats.skips_unknown(self._model) else "error"
-        settings = {"on_unknown": on_unknown, "config": dict(self._config)}
-        return _core.formats.to_json(self._model), settings
+        return {"on_unknown": on_unknown, "config": dict(self._config)}
+
+    def _snapshot(self) -> tuple[bytes, dict[str, Any]]:
+        return _core.formats.to_json(self._model), self._settings_beside_file()
 
     @classmethod
     def _from_snapshot(cls: type[_Self], file: bytes, settings: Mapping[str, Any]) -> _Self:

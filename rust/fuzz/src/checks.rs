@@ -57,7 +57,7 @@ pub fn pair_rows(
 ) -> Option<Batch> {
     let texts = [text, text.slice(0..text.len() / 3)];
     let inputs = Inputs { are_pairs: true, ..Inputs::single(&texts) };
-    let (stride, detail) = (max_length.map(|length| length / 8), Detail::TrimmedSpans);
+    let (stride, detail) = (max_length.map(|length| length / 8), Detail::Spans);
     let arrangement = Arrangement { side, stride, detail, ..Arrangement::default() };
     let options = Options { max_length, ..all_special() };
     encoder.encode_inputs(inputs, &options, arrangement, Some(1), &Watch::default()).ok()

@@ -39,14 +39,18 @@ pub fn text(bytes: &[u8]) -> Result<Cow<'_, str>> {
 /// Replaces the file in one step, so that a crash or a full disk leaves the old one intact.
 /// It follows symlinks and keeps the old file's permissions.
 pub fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
-    replace(path, bytes).map_err(Error::io(path))
+    fill_atomically(path, |file| file.write_all(bytes)).map_err(Error::io(path))
 }
 
-fn replace(path: &Path, bytes: &[u8]) -> std::io::Result<()> {
+/// Like [`write_atomically`], with what `fill` writes.
+pub fn fill_atomically<T>(
+    path: &Path,
+    fill: impl FnOnce(&mut File) -> std::io::Result<T>,
+) -> std::io::Result<T> {
     let old = fs::metadata(path).ok();
     if old.as_ref().is_some_and(|old| !old.is_file()) {
         // A pipe or a device is written to, not replaced; a folder gives its own error.
-        return fs::write(path, bytes);
+        return fill(&mut File::create(path)?);
     }
     let target = through_symlinks(path)?;
     let folder =
@@ -56,13 +60,13 @@ fn replace(path: &Path, bytes: &[u8]) -> std::io::Result<()> {
     if let Some(old) = old {
         draft.as_file().set_permissions(old.permissions())?;
     }
-    draft.as_file_mut().write_all(bytes)?;
+    let outcome = fill(draft.as_file_mut())?;
     draft.as_file().sync_all()?;
     draft.persist(&target)?;
     // The new name outlasts a power cut once the folder is on disk. Some systems cannot do that to
     // a folder, and the file is saved all the same.
     _ = File::open(folder).and_then(|folder| folder.sync_all());
-    Ok(())
+    Ok(outcome)
 }
 
 /// Unlike `fs::canonicalize`, this follows a link to a file that does not exist yet.

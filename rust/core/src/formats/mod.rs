@@ -14,7 +14,7 @@ mod vocab_txt;
 
 pub use fingerprint::fingerprint;
 pub use folder_settings::{BertSettings, FolderSettings, NamedTemplate, PieceLayout};
-pub use json::{read_unguarded, write as to_json};
+pub use json::{JsonFile, read_unguarded, write as to_json};
 pub use load::{from_bytes, load, load_vocab_and_merges};
 pub use load_options::LoadOptions;
 pub use ranks::{Ranks, from_encoding};

@@ -14,7 +14,7 @@ use super::watch::Watch;
 use crate::{Error, Part, Result};
 
 /// Bounds the memory of results that wait for a slow block.
-const BACKLOG_PER_THREAD: usize = 8;
+const BACKLOG_PER_THREAD: usize = 3;
 
 /// The threads' common view of a feed.
 pub struct Blocks<'a, F> {

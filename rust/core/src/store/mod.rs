@@ -8,6 +8,7 @@ mod packing;
 mod reader;
 mod shard;
 mod shuffle;
+mod tokenizer;
 mod writer;
 
 pub use index::IdType;
@@ -17,4 +18,5 @@ pub use packing::Packing;
 pub use reader::{Example, IGNORED_LABEL, Store};
 pub use shard::{ShardFormat, Summary, inspect_all};
 pub use shuffle::Shuffle;
+pub use tokenizer::save_tokenizer;
 pub use writer::{Rows, ShardWriter};

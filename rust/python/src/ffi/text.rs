@@ -3,7 +3,7 @@
 #![allow(unsafe_code)]
 
 use pairloom_core::Text;
-use pyo3::exceptions::PyTypeError;
+use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::ffi;
 use pyo3::prelude::*;
 use pyo3::types::string::PyStringData;
@@ -63,13 +63,14 @@ impl Texts<'_> {
     }
 }
 
-/// Makes a `TypeError` name its row.
+/// Makes a `TypeError` or a `ValueError` name its row.
 #[cold]
 pub fn located(py: Python<'_>, error: PyErr, row: usize) -> PyErr {
-    if !error.is_instance_of::<PyTypeError>(py) {
+    let kind = error.get_type(py);
+    if !(kind.is(py.get_type::<PyTypeError>()) || kind.is(py.get_type::<PyValueError>())) {
         return error;
     }
-    PyTypeError::new_err(format!("row {row}: {}", error.value(py)))
+    PyErr::from_type(kind, format!("row {row}: {}", error.value(py)))
 }
 
 /// Whether a text is a `str` with no surrogate in it.

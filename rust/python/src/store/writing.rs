@@ -14,12 +14,20 @@ use pyo3::prelude::*;
 use super::{ShardFormat, Summary};
 use crate::calls::{detached, exception};
 use crate::corpus::Source;
+use crate::model::Model;
 use crate::options;
 use crate::tokenizer::Tokenizer;
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<FileLock>()?;
-    module.add_class::<ShardWriter>()
+    module.add_class::<ShardWriter>()?;
+    module.add_function(wrap_pyfunction!(save_tokenizer, module)?)
+}
+
+/// Writes a `tokenizer.json`, and returns its CRC-32.
+#[pyfunction]
+fn save_tokenizer(py: Python<'_>, path: PathBuf, model: &Model) -> PyResult<u32> {
+    detached(py, None, |_| store::save_tokenizer(&path, model.0.spec()))
 }
 
 #[pyclass(module = "pairloom._core.store")]

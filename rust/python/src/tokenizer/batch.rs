@@ -95,7 +95,7 @@ impl From<Detail> for encode::Detail {
         match detail {
             Detail::Ids => encode::Detail::Ids,
             Detail::Types => encode::Detail::Types,
-            Detail::All => encode::Detail::TrimmedSpans,
+            Detail::All => encode::Detail::Spans,
         }
     }
 }

@@ -13,7 +13,7 @@ use pyo3::types::{PyBytes, PyList, PyString};
 use super::Tokenizer;
 use crate::calls::{detached, exception};
 use crate::ffi::lists;
-use crate::ffi::text::decode_utf8;
+use crate::ffi::text::{decode_utf8, located};
 
 /// From this many ids on, the GIL is released.
 const MANY_IDS: usize = 1 << 16;
@@ -32,11 +32,12 @@ fn decode_rows<'py>(
     skip_special: bool,
 ) -> PyResult<Vec<Bound<'py, PyAny>>> {
     let mut decoder = RowDecoder::default();
-    let decode = |row: PyResult<_>| {
+    let decode = |(number, row): (_, PyResult<_>)| {
         rows.py().check_signals()?;
-        decoder.text(tokenizer.model(), &row?, skip_special)
+        let text = decoder.text(tokenizer.model(), &row?, skip_special);
+        text.map_err(|error| located(rows.py(), error, number))
     };
-    rows.try_iter()?.map(decode).collect()
+    rows.try_iter()?.enumerate().map(decode).collect()
 }
 
 /// The text of each row of a `Batch`, with no Python object for a row of ids.
@@ -48,14 +49,15 @@ fn decode_flat<'py>(
     skip_special: bool,
 ) -> PyResult<Vec<Bound<'py, PyAny>>> {
     let (py, ids, mut bytes) = (ids.py(), ids.as_slice()?, Vec::new());
-    let decode = |ends: &[i64]| {
+    let decode = |(number, ends): (_, &[i64])| {
         py.check_signals()?;
         let row = ids.get(ends[0] as usize..ends[1] as usize);
         let row = row.ok_or_else(|| PyValueError::new_err("the offsets do not fit the ids"))?;
-        decode_row(py, tokenizer.model(), row, skip_special, &mut bytes)?;
+        decode_row(py, tokenizer.model(), row, skip_special, &mut bytes)
+            .map_err(|error| located(py, error, number))?;
         decode_utf8(py, &bytes, c"replace")
     };
-    offsets.as_slice()?.windows(2).map(decode).collect()
+    offsets.as_slice()?.windows(2).enumerate().map(decode).collect()
 }
 
 /// Sets `bytes` to the text of `ids`.

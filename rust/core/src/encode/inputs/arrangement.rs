@@ -69,8 +69,6 @@ pub enum Detail {
     Ids,
     /// Type ids and sequence ids.
     Types,
-    /// Word ids, and each token's whole span.
+    /// Word ids, and the spans as the template trims them.
     Spans,
-    /// The spans as the template trims them.
-    TrimmedSpans,
 }

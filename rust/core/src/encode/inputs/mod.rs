@@ -7,6 +7,8 @@ mod assemble;
 mod trim;
 mod windows;
 
+use std::iter::repeat_n;
+
 pub use arrangement::{Arrangement, Detail, Inputs, Side, Truncation};
 pub(super) use trim::Spaces;
 
@@ -52,9 +54,14 @@ impl Encoder {
         threads: Option<usize>,
         watch: &Watch,
     ) -> Result<Vec<Span>> {
-        let arrangement = Arrangement { detail: Detail::Spans, ..Arrangement::default() };
+        let template = self.template(options);
+        let (before, after) = (template.before.len(), template.after.len());
+        let max_length = options.room_beside(before + after)?;
+        let bare = Options { add_special_tokens: false, max_length, ..options.clone() };
         let mut spans =
-            self.arrange(Inputs::single(&[text]), options, arrangement, threads, watch)?.spans;
+            self.encode_bare(Inputs::single(&[text]), &bare, true, threads, watch)?.spans;
+        spans.splice(..0, repeat_n([0, 0], before));
+        spans.extend(repeat_n([0, 0], after));
         for normalizer in &self.model().spec().stages.normalizers {
             normalizer.extend_over_marks(text, &mut spans);
         }
@@ -88,7 +95,7 @@ impl Encoder {
                 texts = encode(None)?;
             }
         }
-        let is_trimmed = arrangement.detail == Detail::TrimmedSpans && !template.trims.is_empty();
+        let is_trimmed = traced && !template.trims.is_empty();
         let assembler = Assembler {
             inputs,
             arrangement,

@@ -2,6 +2,7 @@
 
 mod decoder;
 mod entries;
+mod merge_names;
 mod model;
 mod read;
 mod read_stages;
@@ -15,5 +16,5 @@ mod write_stages;
 pub use entries::{MergeList, TokenList};
 pub use read::{parse, read, read_unguarded};
 pub use tables::Tables;
-pub use write::write;
+pub use write::{JsonFile, write};
 pub use write_stages::check_prefix_space;

@@ -3,12 +3,15 @@
 use serde::{Deserialize, Serialize, Serializer};
 
 use super::entries::{MergeList, TokenList};
+use super::merge_names::MergeNames;
 use super::schema::AddedEntry;
 use super::tables::{ControlTokens, Tables};
 use crate::base::byte_level::byte_of;
 use crate::error::quoted;
 use crate::model::spelling::Spelling;
-use crate::model::{Affixes, Algorithm, Alphabet, Id, Kind, Scored, Spec, Unigram, Unknown};
+use crate::model::{
+    Affixes, Algorithm, Alphabet, Id, Kind, Scored, Spec, Unigram, Unknown, Vocab,
+};
 use crate::{Error, Result};
 
 /// The keys of all four kinds of model. `scored` and `sentencepiece` are our own additions, which
@@ -126,7 +129,7 @@ pub enum WrittenModel<'a> {
         byte_fallback: bool,
         ignore_merges: bool,
         vocab: NamesAndIds<'a>,
-        merges: Vec<[&'a str; 2]>,
+        merges: MergeNames<'a>,
         #[serde(skip_serializing_if = "Option::is_none")]
         scored: Option<&'a Scored>,
     },
@@ -149,11 +152,17 @@ pub enum WrittenModel<'a> {
     },
 }
 
-pub struct NamesAndIds<'a>(Vec<(&'a str, Id)>);
+/// The first `count` tokens.
+pub struct NamesAndIds<'a> {
+    vocab: &'a Vocab,
+    names: &'a [String],
+    count: usize,
+}
 
 impl Serialize for NamesAndIds<'_> {
     fn serialize<S: Serializer>(&self, out: S) -> std::result::Result<S::Ok, S::Error> {
-        out.collect_map(self.0.iter().copied())
+        let listed = self.vocab.iter().take(self.count);
+        out.collect_map(listed.map(|(id, ..)| (&self.names[id as usize], id)))
     }
 }
 
@@ -168,7 +177,7 @@ impl<'a> WrittenModel<'a> {
             (!bytes.is_empty()).then(|| Spelling::of(spec).write(bytes, Kind::Ordinary))
         };
         let byte_fallback = spec.alphabet == Alphabet::Chars { byte_fallback: true };
-        let listed = spec.vocab.iter().map(|(id, ..)| (name(id), id));
+        let listed = |count| NamesAndIds { vocab: &spec.vocab, names, count };
         // Where it is required, a name that no token has makes unknown text an error there too.
         let unk_token = unk_id.map_or("", name);
         match &spec.algorithm {
@@ -180,16 +189,8 @@ impl<'a> WrittenModel<'a> {
                 fuse_unk,
                 byte_fallback,
                 ignore_merges: spec.ignore_merges,
-                vocab: NamesAndIds(
-                    listed
-                        .take(if spec.ignore_merges { own_tokens(spec) } else { usize::MAX })
-                        .collect(),
-                ),
-                merges: spec
-                    .merges
-                    .iter()
-                    .map(|merge| [name(merge.left), name(merge.right)])
-                    .collect(),
+                vocab: listed(if spec.ignore_merges { own_tokens(spec) } else { usize::MAX }),
+                merges: MergeNames { merges: &spec.merges, names },
                 scored: if let Algorithm::ScoredBpe(scored) = &spec.algorithm {
                     Some(scored)
                 } else {
@@ -201,12 +202,11 @@ impl<'a> WrittenModel<'a> {
                 continuing_subword_prefix: affix(&spec.affixes.continuing_prefix)
                     .unwrap_or_default(),
                 max_input_chars_per_word: max_symbols,
-                vocab: NamesAndIds(listed.take(own_tokens(spec)).collect()),
+                vocab: listed(own_tokens(spec)),
             },
-            Algorithm::WordLevel => WrittenModel::WordLevel {
-                vocab: NamesAndIds(listed.take(own_tokens(spec)).collect()),
-                unk_token,
-            },
+            Algorithm::WordLevel => {
+                WrittenModel::WordLevel { vocab: listed(own_tokens(spec)), unk_token }
+            }
             Algorithm::Unigram(unigram) => WrittenModel::Unigram {
                 unk_id,
                 vocab: scored_names(spec, names, &unigram.scores),

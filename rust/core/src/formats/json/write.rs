@@ -1,9 +1,12 @@
 //! Writes version 1.0 of `tokenizer.json`, which every release of Hugging Face tokenizers opens.
 
+use std::io::{self, Write};
+
 use foldhash::HashSet;
 use serde::Serialize;
-use serde_json::Value;
+use serde_json::{Serializer, Value};
 
+use super::merge_names::VerbatimBytes;
 use super::model::WrittenModel;
 use super::schema::{AddedEntry, Step};
 use super::{decoder, template, write_stages};
@@ -13,9 +16,10 @@ use crate::model::{Algorithm, Id, Kind, Spec, Unknown};
 use crate::pipeline::AddedToken;
 use crate::{Error, Result};
 
+/// All of a file but its model.
 #[derive(Serialize)]
-struct File<'a> {
-    version: &'a str,
+struct Head {
+    version: &'static str,
     truncation: (),
     padding: (),
     added_tokens: Vec<AddedEntry>,
@@ -23,28 +27,50 @@ struct File<'a> {
     pre_tokenizer: Value,
     post_processor: Value,
     decoder: Value,
+}
+
+#[derive(Serialize)]
+struct File<'a> {
+    #[serde(flatten)]
+    head: &'a Head,
     model: WrittenModel<'a>,
 }
 
-/// The same tokenizer always gives the same bytes.
+/// A tokenizer that the format can hold. The same tokenizer always gives the same bytes.
+pub struct JsonFile<'a> {
+    spec: &'a Spec,
+    names: Vec<String>,
+    head: Head,
+}
+
+impl<'a> JsonFile<'a> {
+    pub fn of(spec: &'a Spec) -> Result<Self> {
+        let names = names(spec)?;
+        let mut added_tokens: Vec<_> = spec.stages.added.iter().map(entry).collect();
+        added_tokens.sort_by_key(|entry| entry.id);
+        let head = Head {
+            version: "1.0",
+            truncation: (),
+            padding: (),
+            added_tokens,
+            normalizer: Step::write_all(&write_stages::normalizer(spec)?),
+            pre_tokenizer: Step::write_all(&write_stages::pre_tokenizer(spec)?),
+            post_processor: Step::write_all(template::write(&spec.template, &names).as_slice()),
+            decoder: Step::write_all(&decoder::write(spec)?),
+        };
+        Ok(JsonFile { spec, names, head })
+    }
+
+    pub fn write_to(&self, mut out: impl Write) -> io::Result<()> {
+        let file = File { head: &self.head, model: WrittenModel::of(self.spec, &self.names) };
+        file.serialize(&mut Serializer::with_formatter(&mut out, VerbatimBytes))?;
+        out.write_all(b"\n")
+    }
+}
+
 pub fn write(spec: &Spec) -> Result<Vec<u8>> {
-    let names = names(spec)?;
-    let mut added_tokens: Vec<_> = spec.stages.added.iter().map(entry).collect();
-    added_tokens.sort_by_key(|entry| entry.id);
-    let file = File {
-        version: "1.0",
-        truncation: (),
-        padding: (),
-        added_tokens,
-        normalizer: Step::write_all(&write_stages::normalizer(spec)?),
-        pre_tokenizer: Step::write_all(&write_stages::pre_tokenizer(spec)?),
-        post_processor: Step::write_all(template::write(&spec.template, &names).as_slice()),
-        decoder: Step::write_all(&decoder::write(spec)?),
-        model: WrittenModel::of(spec, &names),
-    };
-    let mut bytes = Vec::with_capacity(24 * (names.len() + spec.merges.len()));
-    serde_json::to_writer(&mut bytes, &file).expect("every key is a string");
-    bytes.push(b'\n');
+    let mut bytes = Vec::with_capacity(24 * (spec.vocab.len() + spec.merges.len()));
+    JsonFile::of(spec)?.write_to(&mut bytes).expect("memory takes all, and every key is a string");
     Ok(bytes)
 }
 
