@@ -362,3 +362,10 @@ def test_a_run_that_could_not_write_is_finished_by_the_next(source, out):
     limit = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (50_000, 50_000))"
     assert "OSError" in start_run(source.parent, out, limit).communicate()[1]
     assert_a_second_run_finishes(source.parent, out)
+
+
+def test_a_pipe_is_kept_from_an_executor(tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    tokenizer = pairloom.train(pairloom.Corpus.from_texts(["red wool"]), 260)
+    with ThreadPoolExecutor(1) as executor, pytest.raises(ValueError, match="only once"):
+        tokenizer.encode_files(tmp_path / "pipe", tmp_path / "out", executor=executor)

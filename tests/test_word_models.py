@@ -120,7 +120,7 @@ def test_text_cannot_forge_a_role_that_the_file_did_not_mark(role, tmp_path):
 
 @pytest.mark.parametrize("seed", [0, 1, 2, 4, 5, 6])
 def test_unigram_decides_close_calls_by_the_whole_word(seed, tmp_path):
-    """Rounding makes `..` `.` or `.` `..` the better, according to the score of what came before."""
+    """Rounding makes `..` `.` or `.` `..` the better, by the score of what came before."""
     rng = random.Random(seed)
     tokens = ["▁", "▁.", "▁a", "a", "b", "ab", "aa", ".", "..", "-", "--", "---", "é", "线"]
     theirs = Tokenizer(

@@ -110,6 +110,9 @@ JOBS = {
         for form in ("txt", "jsonl.gz", "jsonl.zst", "parquet")
     },
     "serial-count": replace(
-        _batch, title=f"Serial share of count_words, {COPIES} times {FILES} .txt files", workload=count_words, vocabularies=()
+        _batch,
+        title=f"Serial share of count_words, {COPIES} times {FILES} .txt files",
+        workload=count_words,
+        vocabularies=(),
     ),
 }

@@ -96,7 +96,12 @@ _flat = Job(
 )
 _two_ways = replace(_flat, peers=(*_LEADERS, "gigatoken/serial"), slow_peers=_FOLLOWERS, share=0.5)
 _batches = Job(
-    "200 MB in batches", in_batches, peers=_LEADERS, corpora=("large",), megabytes=200, target=_TWICE
+    "200 MB in batches",
+    in_batches,
+    peers=_LEADERS,
+    corpora=("large",),
+    megabytes=200,
+    target=_TWICE,
 )
 
 JOBS = {

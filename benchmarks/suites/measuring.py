@@ -37,7 +37,10 @@ def spans(task: Task) -> str:
 def batch_spans(task: Task) -> str:
     if task.entrant != "pairloom":
         return spans(task)
-    encode, documents = our_library().load(task.vocabulary).encode_batch, list(texts.documents(task.text))
+    encode, documents = (
+        our_library().load(task.vocabulary).encode_batch,
+        list(texts.documents(task.text)),
+    )
     return digests.of_arrays([task.timed(lambda: encode(documents, details=True)).spans])
 
 

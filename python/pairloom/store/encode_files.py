@@ -95,6 +95,12 @@ def _run(
 ) -> None:
     inputs: FileInputs | TextInputs
     if isinstance(contents, Files):
+        pipes = [file_range.name for file_range in contents.ranges if file_range.is_pipe]
+        if pipes and executor is not None:
+            raise ValueError(
+                f"{pipes[0]} can be read only once, and a worker may have to start again: "
+                "copy it to a file, or use no executor"
+            )
         inputs = FileInputs(contents, options["shard_bytes"])
     else:
         inputs = TextInputs(contents, options["shard_bytes"])

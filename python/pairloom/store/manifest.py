@@ -52,7 +52,9 @@ class SavedTokenizer(NamedTuple):
 
     @classmethod
     def write(cls, folder: str, tokenizer: pairloom.Tokenizer) -> SavedTokenizer:
-        file_crc32 = _core.store.save_tokenizer(os.path.join(folder, TOKENIZER_FILE), tokenizer._model)
+        file_crc32 = _core.store.save_tokenizer(
+            os.path.join(folder, TOKENIZER_FILE), tokenizer._model
+        )
         saved = cls(tokenizer._settings_beside_file(), tokenizer.pad_token_id, 0)
         return saved._replace(crc32=saved._checksum(file_crc32))
 

@@ -9,9 +9,7 @@ use super::tables::{ControlTokens, Tables};
 use crate::base::byte_level::byte_of;
 use crate::error::quoted;
 use crate::model::spelling::Spelling;
-use crate::model::{
-    Affixes, Algorithm, Alphabet, Id, Kind, Scored, Spec, Unigram, Unknown, Vocab,
-};
+use crate::model::{Affixes, Algorithm, Alphabet, Id, Kind, Scored, Spec, Unigram, Unknown, Vocab};
 use crate::{Error, Result};
 
 /// The keys of all four kinds of model. `scored` and `sentencepiece` are our own additions, which
