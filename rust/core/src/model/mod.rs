@@ -40,7 +40,7 @@ pub struct Model {
     pub(crate) pairs: Arc<Pairs>,
     /// The table for decoding, made when first needed.
     pub(crate) decoded: OnceBox<Vec<[u8; 16]>>,
-    names: OnceBox<Vec<String>>,
+    names: OnceBox<spelling::Names>,
     is_special: Vec<bool>,
     added_ids: HashMap<String, Id>,
 }
@@ -80,7 +80,7 @@ impl Model {
 
     /// The token as a file's decoder gets it. `id` is in the vocabulary.
     pub fn name_for_decoder(&self, id: Id) -> &str {
-        &self.names.get_or_init(|| Box::new(spelling::names_for_decoder(&self.spec)))[id as usize]
+        &self.names.get_or_init(|| Box::new(spelling::names_for_decoder(&self.spec)))[id]
     }
 
     pub fn is_special(&self, id: Id) -> bool {

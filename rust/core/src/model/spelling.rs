@@ -1,5 +1,7 @@
 //! How files spell tokens, which hold plain bytes in memory.
 
+use std::ops::{Index, Range};
+
 use crate::base::byte_level::{BYTE_CHARS, byte_of};
 use crate::model::{Alphabet, Id, Kind, Spec, Vocab};
 pub use crate::pipeline::METASPACE;
@@ -64,37 +66,69 @@ impl Spelling {
     }
 
     pub fn write(self, bytes: &[u8], kind: Kind) -> String {
+        let mut name = String::new();
+        self.append(bytes, kind, &mut name);
+        name
+    }
+
+    fn append(self, bytes: &[u8], kind: Kind, text: &mut String) {
         match (kind, self) {
-            (Kind::ByteFallback, _) => format!("<0x{:02X}>", bytes[0]),
+            (Kind::ByteFallback, _) => text.push_str(&format!("<0x{:02X}>", bytes[0])),
             (Kind::Ordinary, Spelling::ByteLevel) => {
-                let mut name = String::with_capacity(2 * bytes.len());
-                name.extend(bytes.iter().map(|&byte| BYTE_CHARS[usize::from(byte)]));
-                name
+                text.extend(bytes.iter().map(|&byte| BYTE_CHARS[usize::from(byte)]));
             }
-            (Kind::Ordinary, Spelling::Metaspace) => swapped(&String::from_utf8_lossy(bytes)),
-            _ => String::from_utf8_lossy(bytes).into_owned(),
+            (Kind::Ordinary, Spelling::Metaspace) => {
+                text.extend(String::from_utf8_lossy(bytes).chars().map(swap));
+            }
+            _ => text.push_str(&String::from_utf8_lossy(bytes)),
         }
     }
 }
 
 /// Each id's name in a file; empty for a gap.
-pub fn names(spec: &Spec) -> Vec<String> {
-    let spelling = Spelling::of(spec);
-    let mut names = vec![String::new(); spec.vocab.len()];
-    for (id, bytes, kind) in spec.vocab.iter() {
-        names[id as usize] = spelling.write(bytes, kind);
+pub struct Names {
+    text: String,
+    places: Vec<Range<usize>>,
+}
+
+impl Names {
+    pub fn set(&mut self, id: Id, name: &str) {
+        self.places[id as usize] = self.text.len()..self.text.len() + name.len();
+        self.text.push_str(name);
     }
-    spec.stages.added.iter().for_each(|token| names[token.id as usize].clone_from(&token.content));
+
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = &str> {
+        self.places.iter().map(|place| &self.text[place.clone()])
+    }
+}
+
+impl Index<Id> for Names {
+    type Output = str;
+
+    fn index(&self, id: Id) -> &str {
+        &self.text[self.places[id as usize].clone()]
+    }
+}
+
+pub fn names(spec: &Spec) -> Names {
+    let spelling = Spelling::of(spec);
+    let mut names = Names { text: String::new(), places: vec![0..0; spec.vocab.len()] };
+    for (id, bytes, kind) in spec.vocab.iter() {
+        let start = names.text.len();
+        spelling.append(bytes, kind, &mut names.text);
+        names.places[id as usize] = start..names.text.len();
+    }
+    spec.stages.added.iter().for_each(|token| names.set(token.id, &token.content));
     names
 }
 
 /// Like [`names`], but an added token that matches normalized text has that text as its name.
-pub(crate) fn names_for_decoder(spec: &Spec) -> Vec<String> {
+pub(crate) fn names_for_decoder(spec: &Spec) -> Names {
     let (mut names, normalizers) = (names(spec), &spec.stages.normalizers);
     let is_turned = spec.stages.normalizes_to_metaspace();
     for token in spec.stages.added.iter().filter(|token| token.normalized) {
         if let Ok(text) = normalized_content(normalizers, &token.content) {
-            names[token.id as usize] = if is_turned { swapped(&text) } else { text };
+            names.set(token.id, &if is_turned { swapped(&text) } else { text });
         }
     }
     names
@@ -106,12 +140,15 @@ pub fn is_sentencepiece_style(spec: &Spec) -> bool {
 
 /// `text` with spaces and `▁` exchanged.
 pub fn swapped(text: &str) -> String {
-    let swap = |c| match c {
+    text.chars().map(swap).collect()
+}
+
+fn swap(c: char) -> char {
+    match c {
         ' ' => METASPACE,
         METASPACE => ' ',
         c => c,
-    };
-    text.chars().map(swap).collect()
+    }
 }
 
 /// The byte of a name like `<0x41>`.

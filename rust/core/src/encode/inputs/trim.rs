@@ -38,11 +38,11 @@ impl Spaces {
 
 impl Table {
     fn of(spec: &Spec) -> Self {
-        let mut counts = Vec::from_iter(names(spec).iter().map(|name| spaces(name)));
+        let mut counts = Vec::from_iter(names(spec).iter().map(spaces));
         let normalized_names = names_for_decoder(spec);
         for token in &spec.stages.added {
             let id = token.id as usize;
-            if token.lstrip || token.rstrip || spaces(&normalized_names[id]) != counts[id] {
+            if token.lstrip || token.rstrip || spaces(&normalized_names[token.id]) != counts[id] {
                 counts[id] = IN_THE_TEXT;
             }
         }

@@ -6,6 +6,7 @@ use std::io::{self, Write};
 use serde::{Serialize, Serializer};
 use serde_json::ser::Formatter;
 
+use crate::model::spelling::Names;
 use crate::model::{Id, Merge};
 
 /// Compact JSON, in which bytes stand for themselves. [`MergeNames`] needs this formatter.
@@ -19,7 +20,7 @@ impl Formatter for VerbatimBytes {
 
 pub struct MergeNames<'a> {
     pub merges: &'a [Merge],
-    pub names: &'a [String],
+    pub names: &'a Names,
 }
 
 struct Json<'a>(&'a [u8]);
@@ -33,7 +34,7 @@ impl Serialize for Json<'_> {
 impl Serialize for MergeNames<'_> {
     fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
         let (mut quoted, mut offsets) = (Vec::new(), vec![0]);
-        for name in self.names {
+        for name in self.names.iter() {
             serde_json::to_writer(&mut quoted, name).expect("memory takes all");
             offsets.push(quoted.len());
         }

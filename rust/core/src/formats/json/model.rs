@@ -8,7 +8,7 @@ use super::schema::AddedEntry;
 use super::tables::{ControlTokens, Tables};
 use crate::base::byte_level::byte_of;
 use crate::error::quoted;
-use crate::model::spelling::Spelling;
+use crate::model::spelling::{Names, Spelling};
 use crate::model::{Affixes, Algorithm, Alphabet, Id, Kind, Scored, Spec, Unigram, Unknown, Vocab};
 use crate::{Error, Result};
 
@@ -153,20 +153,20 @@ pub enum WrittenModel<'a> {
 /// The first `count` tokens.
 pub struct NamesAndIds<'a> {
     vocab: &'a Vocab,
-    names: &'a [String],
+    names: &'a Names,
     count: usize,
 }
 
 impl Serialize for NamesAndIds<'_> {
     fn serialize<S: Serializer>(&self, out: S) -> std::result::Result<S::Ok, S::Error> {
         let listed = self.vocab.iter().take(self.count);
-        out.collect_map(listed.map(|(id, ..)| (&self.names[id as usize], id)))
+        out.collect_map(listed.map(|(id, ..)| (&self.names[id], id)))
     }
 }
 
 impl<'a> WrittenModel<'a> {
-    pub fn of(spec: &'a Spec, names: &'a [String]) -> Self {
-        let name = |id: Id| names[id as usize].as_str();
+    pub fn of(spec: &'a Spec, names: &'a Names) -> Self {
+        let name = |id: Id| &names[id];
         let (unk_id, fuse_unk) = match spec.unknown {
             Unknown::Token { id, fuse } => (Some(id), fuse),
             Unknown::Error | Unknown::Skip => (None, false),
@@ -216,11 +216,11 @@ impl<'a> WrittenModel<'a> {
 }
 
 /// A token's id is its place in the list, so a gap between ids takes a place too.
-fn scored_names<'a>(spec: &Spec, names: &'a [String], scores: &[f64]) -> Vec<(&'a str, f64)> {
+fn scored_names<'a>(spec: &Spec, names: &'a Names, scores: &[f64]) -> Vec<(&'a str, f64)> {
     let has_gaps = spec.vocab.iter().count() < spec.vocab.len();
-    let count = if has_gaps { names.len() } else { own_tokens(spec).max(scores.len()) };
+    let count = if has_gaps { spec.vocab.len() } else { own_tokens(spec).max(scores.len()) };
     let scores = scores.iter().map(|&score| as_read_back(score)).chain(std::iter::repeat(0.0));
-    names.iter().map(String::as_str).zip(scores).take(count).collect()
+    names.iter().zip(scores).take(count).collect()
 }
 
 /// How many tokens to list. A listed token can come from the model itself, so the added ones at the end are

@@ -5,6 +5,7 @@ use serde_json::{Map, Value, json};
 
 use super::schema::ByteLevel;
 use crate::model::PairItem::{First, Second, Token};
+use crate::model::spelling::Names;
 use crate::model::{Id, Layout, PairItem, Template, Trim};
 use crate::{Error, Result};
 
@@ -155,9 +156,8 @@ fn check_length(layout: &Layout) -> Result<()> {
     Ok(())
 }
 
-/// `names` holds each id's spelling in the file.
-pub fn write(template: &Template, names: &[String]) -> Vec<TemplateStep> {
-    let name = |id: Id| names.get(id as usize).cloned().unwrap_or_default();
+pub fn write(template: &Template, names: &Names) -> Vec<TemplateStep> {
+    let name = |id: Id| names[id].to_owned();
     let trim = template.trims.first().copied();
     if let (&[cls], &[sep]) = (&template.before[..], &template.after[..])
         && *template == Template::roberta(cls, sep, trim)

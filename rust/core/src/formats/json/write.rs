@@ -11,7 +11,7 @@ use super::model::WrittenModel;
 use super::schema::{AddedEntry, Step};
 use super::{decoder, template, write_stages};
 use crate::error::quoted;
-use crate::model::spelling::{self, Spelling};
+use crate::model::spelling::{self, Names, Spelling};
 use crate::model::{Algorithm, Id, Kind, Spec, Unknown};
 use crate::pipeline::AddedToken;
 use crate::{Error, Result};
@@ -39,7 +39,7 @@ struct File<'a> {
 /// A tokenizer that the format can hold. The same tokenizer always gives the same bytes.
 pub struct JsonFile<'a> {
     spec: &'a Spec,
-    names: Vec<String>,
+    names: Names,
     head: Head,
 }
 
@@ -75,23 +75,26 @@ pub fn write(spec: &Spec) -> Result<Vec<u8>> {
 }
 
 /// The name of each id in the file; empty for a gap.
-fn names(spec: &Spec) -> Result<Vec<String>> {
+fn names(spec: &Spec) -> Result<Names> {
     let (mut names, spelling) = (spelling::names(spec), Spelling::of(spec));
     let added: HashSet<Id> = spec.stages.added.iter().map(|token| token.id).collect();
     let unknown = if let Unknown::Token { id, .. } = spec.unknown { Some(id) } else { None };
     let mut seen = HashSet::default();
-    for (id, name) in (0..).zip(&mut names) {
-        let (Some(kind), bytes) = (spec.vocab.kind(id), &spec.vocab[id]) else { continue };
+    // The names of ordinary tokens differ as their bytes do, so only the others can clash.
+    let others =
+        spec.vocab.iter().filter(|(id, _, kind)| *kind != Kind::Ordinary || added.contains(id));
+    for (id, bytes, kind) in others {
+        let mut name = names[id].to_owned();
         let is_unreachable = kind == Kind::Added && !added.contains(&id) && Some(id) != unknown;
         // Under its own name it would be a symbol, as InternLM2's NUL would.
-        if is_unreachable && name.chars().count() == 1 && spelling.read(name, &mut Vec::new()) {
+        if is_unreachable && name.chars().count() == 1 && spelling.read(&name, &mut Vec::new()) {
             name.push_str("<unused>");
+            names.set(id, &name);
         }
-        // The names of ordinary tokens differ as their bytes do, so only the others can clash.
         let clashes = match kind {
-            Kind::Ordinary => added.contains(&id) && *name != spelling.write(bytes, kind),
+            Kind::Ordinary => name != spelling.write(bytes, kind),
             _ if matches!(spec.algorithm, Algorithm::Unigram(_)) => false,
-            _ => spelling.find(&spec.vocab, name).is_some() || !seen.insert(name.as_str()),
+            _ => spelling.find(&spec.vocab, &name).is_some() || !seen.insert(name.clone()),
         };
         if clashes {
             let name = quoted(name.as_bytes());
