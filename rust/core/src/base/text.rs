@@ -58,6 +58,7 @@ impl<'a> Text<'a> {
     }
 
     /// The characters on both sides of position `at`, if it lies between two well-formed ones.
+    #[inline(always)]
     pub fn chars_around(self, at: usize) -> Option<(char, char)> {
         let before = at.checked_sub(1)?;
         match self {
@@ -67,7 +68,12 @@ impl<'a> Text<'a> {
             }
             Text::Bytes(bytes) => {
                 let (left, right) = bytes.split_at_checked(at)?;
-                last_char(left).zip(first_char(right))
+                match (left.last(), right.first()) {
+                    (Some(&left @ ..0x80), Some(&right @ ..0x80)) => {
+                        Some((left.into(), right.into()))
+                    }
+                    _ => last_char(left).zip(first_char(right)),
+                }
             }
             Text::Latin1(units) => {
                 Some((char::from(*units.get(before)?), char::from(*units.get(at)?)))

@@ -29,14 +29,19 @@ impl Pipeline {
         if looks_at_start || self.splits.is_empty() && self.seams_to_cut_at().is_none() {
             return None;
         }
-        // A long stretch without a cut repeats few pairs of characters.
-        let mut refused = [('\0', '\0'); 64];
-        (from..text.len()).find(|&at| {
-            text.chars_around(at).is_some_and(|(left, right)| {
-                let latest = &mut refused[(left as usize * 29 + right as usize) % 64];
-                std::mem::replace(latest, (left, right)) != (left, right)
-                    && self.raw_tokens.allows_cut(left, right)
-                    && self.allows_cut_before(&self.normalizers, left, right, inside_words)
+        let is_cut = |(left, right)| {
+            self.raw_tokens.allows_cut(left, right)
+                && self.allows_cut_before(&self.normalizers, left, right, inside_words)
+        };
+        let near = from..text.len().min(from + 64);
+        near.clone().find(|&at| text.chars_around(at).is_some_and(is_cut)).or_else(|| {
+            // A long stretch without a cut repeats its pairs of characters.
+            let mut refused = [('\0', '\0'); 4096];
+            (near.end..text.len()).find(|&at| {
+                text.chars_around(at).is_some_and(|pair| {
+                    let latest = &mut refused[(pair.0 as usize * 97 + pair.1 as usize) % 4096];
+                    std::mem::replace(latest, pair) != pair && is_cut(pair)
+                })
             })
         })
     }
