@@ -36,6 +36,12 @@ def test_training_then_extending_equals_training_further(alphabet, split):
     assert tables(extended) == tables(train_on(lines, 700, **options))
 
 
+def test_a_word_that_many_threads_encode_is_extended_as_one():
+    whole = [" ".join(random.Random(0).choices(sample("english").split(), k=20_000))]
+    extended = train_on(whole, 300, split="none").extend(Corpus.from_texts(whole), 400, threads=3)
+    assert tables(extended) == tables(train_on(whole, 700, split="none"))
+
+
 @pytest.mark.parametrize("seed", range(40))
 def test_extend_and_prune_equal_the_reference(seed):
     rng = random.Random(seed)

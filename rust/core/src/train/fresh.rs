@@ -45,7 +45,7 @@ pub fn add_alphabet<'a>(spec: &mut Spec, words: impl Iterator<Item = &'a [u8]>) 
 /// `words` in the symbols that [`add_alphabet`] added for them.
 pub fn spell<'a>(
     spec: &Spec,
-    words: impl Iterator<Item = (&'a [u8], u64)> + Clone,
+    words: impl Iterator<Item = (&'a [u8], u64)>,
     watch: &Watch,
 ) -> Result<Cells> {
     let is_bytes = spec.alphabet == Alphabet::Bytes;
@@ -58,8 +58,7 @@ pub fn spell<'a>(
             chars(symbol)?.for_each(|c| ids[c as usize] = id);
         }
     }
-    let room = words.clone().map(|(word, _)| word.len() + 1).sum();
-    let mut cells = Cells::with_capacity(room, spec.vocab.len());
+    let mut cells = Cells::new(spec.vocab.len());
     for (word, count) in words {
         if is_bytes {
             cells.push_word(word.iter().map(|&byte| ids[usize::from(byte)]), count, watch)?;

@@ -53,7 +53,7 @@ fn every_choice_is_that_of_the_plain_trainer() {
     for seed in 0..60 {
         let mut rng = fastrand::Rng::with_seed(seed);
         let tie = if seed % 2 == 0 { Tie::SmallerIds } else { Tie::FirstOccurrence };
-        let (mut words, mut cells) = (random_words(&mut rng), Cells::with_capacity(0, 3));
+        let (mut words, mut cells) = (random_words(&mut rng), Cells::new(3));
         for (symbols, count) in &words {
             cells.push_word(symbols.iter().copied(), *count, &watch).unwrap();
         }

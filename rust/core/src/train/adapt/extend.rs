@@ -52,25 +52,23 @@ pub fn extend(
     let may_join = |&left: &Id, &right: &Id| {
         joining(left) != Joining::Never && joining(right) == Joining::Free
     };
-    let words = segmenter.segment(&counts, threads, watch)?;
+    let mut cells = Cells::new(joinings.len());
+    segmenter.segment(&counts, threads, watch, |ids, count| {
+        ids.chunk_by(may_join)
+            .try_for_each(|run| cells.push_word(run.iter().copied(), count, watch))
+    })?;
     drop(counts);
-    let room = words.iter().map(|(ids, _)| ids.len() + 1).sum();
-    let mut cells = Cells::with_capacity(room, joinings.len());
-    for (ids, count) in words.iter() {
-        for run in ids.chunk_by(may_join) {
-            cells.push_word(run.iter().copied(), count, watch)?;
-        }
-    }
-    drop(words);
 
     let mut trainer = Trainer::new(cells, Tie::SmallerIds, limits.min_frequency, new_tokens);
     missing.iter().for_each(|missing| trainer.set_id(missing.symbol, 0));
     // The first new merge to change a word would join two of its old tokens, so none of those may.
     if let Some(preserved) = preserved {
-        for (ids, _) in segmenter.segment(preserved, threads, watch)?.iter() {
+        segmenter.segment(preserved, threads, watch, |ids, _| {
             ids.windows(2).for_each(|pair| trainer.refuse((pair[0], pair[1])));
-        }
+            Ok(())
+        })?;
     }
+    drop(segmenter);
     let spans_words = spec.stages.has_superword_split();
     Growth { spec: spec.clone(), trainer, new_tokens, limits, spans_words, missing }.run(watch)
 }

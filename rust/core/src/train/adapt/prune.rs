@@ -33,9 +33,10 @@ pub fn prune(
     let spec = model.spec();
     require_text(counts)?;
     let mut tokens = survey(model);
-    for (ids, count) in Segmenter::new(spec.clone())?.segment(counts, threads, watch)?.iter() {
+    Segmenter::new(spec.clone())?.segment(counts, threads, watch, |ids, count| {
         add_uses(&mut tokens, ids, count);
-    }
+        Ok(())
+    })?;
     let entry = |tokens: &[Token], id: Id| (Reverse(tokens[id as usize].uses), id);
     let is_free = |token: &Token| token.is_kept && token.needed_by == 0;
     let mut free: BinaryHeap<_> = (0..)

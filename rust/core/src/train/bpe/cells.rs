@@ -32,11 +32,14 @@ pub struct Cells {
 }
 
 impl Cells {
-    /// A word takes a cell for each symbol, and one more. Ids so far are below `id_count`.
-    pub fn with_capacity(cells: usize, id_count: usize) -> Self {
-        let mut cells = Vec::with_capacity(cells.min(CELL_LIMIT) + 2);
-        cells.extend([GAP, GAP]);
-        Cells { cells, heavy: Vec::new(), widths: vec![1; id_count], corpus_length: 0 }
+    /// Ids so far are below `id_count`.
+    pub fn new(id_count: usize) -> Self {
+        Cells {
+            cells: vec![GAP, GAP],
+            heavy: Vec::new(),
+            widths: vec![1; id_count],
+            corpus_length: 0,
+        }
     }
 
     pub fn push_word(

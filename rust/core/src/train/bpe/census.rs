@@ -64,7 +64,10 @@ fn by_left_symbol(cells: &Cells, floor: u64, watch: &Watch) -> Result<(PairTable
     cells.for_each_pair(watch, |_, left, right| next[group(left, right)] += 1)?;
     let mut total = 0;
     next.iter_mut().for_each(|size| (*size, total) = (total, total + *size));
-    let mut sorted: Vec<[u32; 2]> = bytemuck::zeroed_vec(next[symbols] + 1);
+    // The lists are written over the entries that have been read, which take twice their room.
+    // Entry 0 is left out for `SPARE`.
+    let mut positions = Positions::over(bytemuck::zeroed_vec(2 * (next[symbols] + 2)));
+    let sorted = &mut positions.all.as_chunks_mut().0[1..];
     cells.for_each_pair(watch, |at, left, right| {
         let group = group(left, right);
         sorted[next[group]] = [at as u32, cells.pack(right, at)];
@@ -72,9 +75,9 @@ fn by_left_symbol(cells: &Cells, floor: u64, watch: &Watch) -> Result<(PairTable
     })?;
 
     let (mut table, mut neighbours, mut start) = (PairTable::default(), Neighbours::default(), 0);
-    let mut positions = Positions::with_capacity(sorted.len());
     neighbours.start(symbols);
     for (left, &end) in (0..).zip(&next[..symbols]) {
+        let sorted = &positions.all.as_chunks().0[1..];
         for &[at, packed] in &sorted[std::mem::replace(&mut start, end)..end] {
             let (right, weight) = cells.unpack(packed, at as usize);
             neighbours.count(right).checked_add(weight).ok_or_else(overflow)?;
@@ -83,5 +86,6 @@ fn by_left_symbol(cells: &Cells, floor: u64, watch: &Watch) -> Result<(PairTable
         neighbours.enter((&mut table, &mut positions), floor, |right| (left, right), |_, _, _| {});
         watch.check()?;
     }
+    positions.trim();
     Ok((table, positions))
 }

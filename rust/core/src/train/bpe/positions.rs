@@ -12,7 +12,8 @@ pub const SPARE: u32 = 0;
 #[derive(Default)]
 pub struct Positions {
     pub all: Vec<u32>,
-    /// What is left of the list that was given up last. It is still in the processor's cache.
+    /// Where new lists go if they fit: mostly the list that was given up last, which is still in
+    /// the processor's cache.
     free: Range<usize>,
 }
 
@@ -22,6 +23,16 @@ impl Positions {
         let mut all = Vec::with_capacity(1 + length + length / 2);
         all.push(SPARE);
         Positions { all, free: 0..0 }
+    }
+
+    /// Lists will overwrite `all` from its start.
+    pub fn over(all: Vec<u32>) -> Self {
+        Positions { free: SPARE as usize + 1..all.len(), all }
+    }
+
+    /// Ends what [`Positions::over`] began. The rest of the array is room for later lists.
+    pub fn trim(&mut self) {
+        self.all.truncate(std::mem::take(&mut self.free).start);
     }
 
     pub fn give_up(&mut self, list: Range<usize>) {

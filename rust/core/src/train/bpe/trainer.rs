@@ -120,7 +120,7 @@ impl Trainer {
     }
 
     /// With n merges left, the last will have about the count that the nth pair has now: from 0.63
-    /// of it upwards, measured on seven corpora. Forgetting the pairs below keeps the table small.
+    /// of it upwards, measured on six corpora. Forgetting the pairs below keeps the table small.
     fn raise_floor(&mut self) {
         let floor = (self.table.count_at(self.merges_left) as f64 * 0.6) as u64;
         if self.merges_left > 0 && floor > self.floor + self.floor / 3 {

@@ -80,16 +80,16 @@ impl Counter {
 impl Sample {
     /// The words that `stages` find in it. `watch` can cancel this, but is not advanced.
     pub fn count(
-        mut self,
+        self,
         stages: &Stages,
         threads: Option<usize>,
         watch: &Watch,
     ) -> Result<WordCounts> {
         let goes_on = |_| watch.check().is_ok();
         let (watch, pipeline) = (&Watch::new(&goes_on), &Pipeline::new(stages)?);
-        let (mut counts, text) = (WordCounts::default(), self.take_text());
+        let mut counts = WordCounts::default();
         counts.add_repeated(pipeline, self.repeated(), watch)?;
-        let documents: Vec<_> = text.documents().map(Text::Bytes).collect();
+        let documents: Vec<_> = self.documents().into_iter().map(Text::Bytes).collect();
         let feed = Texts::new(&documents, pipeline);
         counts.count(std::slice::from_ref(pipeline), feed, None, threads, watch)?;
         Ok(counts)

@@ -50,14 +50,7 @@ impl WordCounts {
 
     /// In no fixed order.
     pub fn iter(&self) -> impl Iterator<Item = (&[u8], u64)> + Clone {
-        self.shards().flatten()
-    }
-
-    /// The same in lists of about equal length, for threads to share out.
-    pub fn shards(
-        &self,
-    ) -> impl Iterator<Item = impl Iterator<Item = (&[u8], u64)> + Clone> + Clone + Send {
-        self.shards.iter().map(|shard| shard.iter().map(|(word, tally)| (word, tally.count)))
+        self.shards.iter().flat_map(WordTable::iter).map(|(word, tally)| (word, tally.count))
     }
 
     pub fn in_order_of_first_occurrence(&self) -> Vec<(&[u8], u64)> {

@@ -5,6 +5,7 @@
 //! and depend on the text alone, not on how it was cut into blocks.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use crate::{Part, Text};
 
@@ -27,28 +28,33 @@ impl Excerpt {
         for part in parts {
             self.text.extend_from_slice(part.text.to_utf8(&mut buffer));
             if part.closes {
-                self.end_document();
+                self.ends.push(self.text.len());
             }
         }
     }
 
     /// Those that end in this excerpt.
-    pub fn documents(&self) -> impl Iterator<Item = &[u8]> {
+    fn documents(&self) -> impl Iterator<Item = &[u8]> {
         let starts = [0].into_iter().chain(self.ends.iter().copied());
         starts.zip(&self.ends).map(|(start, &end)| &self.text[start..end])
     }
+}
 
-    fn end_document(&mut self) {
-        if self.ends.last() != Some(&self.text.len()) {
-            self.ends.push(self.text.len());
-        }
-    }
+/// One kept stretch of the corpus.
+struct Window {
+    number: u64,
+    /// Where its text is in [`Sample::text`].
+    range: Range<usize>,
+    /// Where documents end in that.
+    ends: Vec<usize>,
 }
 
 pub struct Sample {
     most_windows: usize,
-    /// By their draws, each with its number.
-    windows: BTreeMap<u64, (u64, Excerpt)>,
+    /// A new window takes the place of the one that it drives out.
+    text: Vec<u8>,
+    /// By their draws.
+    windows: BTreeMap<u64, Window>,
     /// How many bytes have passed.
     passed: u64,
     /// Texts that came with a count. They were in memory anyway, so all are kept.
@@ -63,7 +69,8 @@ impl Sample {
 
     fn with_capacity(bytes: usize) -> Self {
         let most_windows = bytes.div_ceil(WINDOW_BYTES).max(1);
-        Sample { most_windows, windows: BTreeMap::new(), passed: 0, repeated: Vec::new() }
+        let (text, windows, repeated) = Default::default();
+        Sample { most_windows, text, windows, passed: 0, repeated }
     }
 
     pub fn capacity(&self) -> usize {
@@ -75,9 +82,10 @@ impl Sample {
         for document in excerpt.documents() {
             self.add_text(document);
             if let Some(last_byte) = self.passed.checked_sub(1)
-                && let Some((_, window)) = self.windows.get_mut(&draw(window_of(last_byte)))
+                && let Some(window) = self.windows.get_mut(&draw(window_of(last_byte)))
+                && window.ends.last() != Some(&window.range.end)
             {
-                window.end_document();
+                window.ends.push(window.range.end);
             }
         }
         self.add_text(&excerpt.text[excerpt.ends.last().copied().unwrap_or(0)..]);
@@ -95,45 +103,54 @@ impl Sample {
         while !text.is_empty() {
             let (number, used) = (window_of(self.passed), self.passed as usize % WINDOW_BYTES);
             if used == 0 {
-                self.windows.insert(draw(number), (number, Excerpt::default()));
-                if self.windows.len() > self.most_windows {
-                    self.windows.pop_last();
-                }
+                self.offer_window(number);
             }
             let (inside, rest) = text.split_at(text.len().min(WINDOW_BYTES - used));
-            if let Some((_, window)) = self.windows.get_mut(&draw(number)) {
-                window.text.reserve_exact(WINDOW_BYTES - used);
-                window.text.extend_from_slice(inside);
+            if let Some(Window { range, .. }) = self.windows.get_mut(&draw(number)) {
+                self.text[range.end..][..inside.len()].copy_from_slice(inside);
+                range.end += inside.len();
             }
             (self.passed, text) = (self.passed + inside.len() as u64, rest);
         }
     }
 
-    /// The windows in order. A gap between two ends a document, at a whole character.
-    pub fn take_text(&mut self) -> Excerpt {
-        let mut windows: Vec<_> = std::mem::take(&mut self.windows).into_values().collect();
-        windows.sort_unstable_by_key(|&(number, _)| number);
-        let text = Vec::with_capacity(windows.iter().map(|(_, window)| window.text.len()).sum());
-        let (mut all, mut next) = (Excerpt { text, ends: Vec::new() }, 0);
-        let is_inside_char = |byte: &&u8| (0x80..0xc0).contains(*byte);
-        let end_at_gap = |all: &mut Excerpt| {
-            let last = all.text[all.ends.last().copied().unwrap_or(0)..].iter().rev();
-            let last_char = (last.clone().take_while(is_inside_char).count() + 1).min(last.len());
-            all.text.truncate(all.text.len() - last_char);
-            all.end_document();
-        };
-        for (number, Excerpt { text, ends }) in windows {
-            let mut skipped = 0;
-            if number != next {
-                end_at_gap(&mut all);
-                skipped = text.iter().take_while(is_inside_char).count();
+    fn offer_window(&mut self, number: u64) {
+        let start = if self.windows.len() < self.most_windows {
+            self.text.resize(self.text.len() + WINDOW_BYTES, 0);
+            self.text.len() - WINDOW_BYTES
+        } else {
+            match self.windows.last_entry() {
+                Some(highest) if *highest.key() > draw(number) => highest.remove().range.start,
+                _ => return,
             }
-            all.ends.extend(ends.iter().map(|end| all.text.len() + end.saturating_sub(skipped)));
-            all.text.extend_from_slice(&text[skipped..]);
-            next = number + 1;
+        };
+        self.windows.insert(draw(number), Window { number, range: start..start, ends: Vec::new() });
+    }
+
+    /// A document goes on from one window into the next if they are neighbours both in the corpus
+    /// and in the sample, as all are until the sample is full. Else it is cut at a whole character.
+    pub fn documents(&self) -> Vec<&[u8]> {
+        let mut windows: Vec<_> = self.windows.values().collect();
+        windows.sort_unstable_by_key(|window| window.range.start);
+        let is_inside_char = |byte: &u8| (0x80..0xc0).contains(byte);
+        let mut documents = Vec::new();
+        for run in windows.chunk_by(|before, after| before.number + 1 == after.number) {
+            let (first, last) = (run[0], run[run.len() - 1]);
+            let mut start = first.range.start;
+            if first.number > 0 {
+                start +=
+                    self.text[first.range.clone()].iter().take_while(|b| is_inside_char(b)).count();
+            }
+            for &end in run.iter().flat_map(|window| &window.ends) {
+                documents.push(&self.text[start.min(end)..end]);
+                start = start.max(end);
+            }
+            let open = &self.text[start..last.range.end];
+            let last_char = open.iter().rposition(|byte| !is_inside_char(byte));
+            documents.push(&open[..last_char.unwrap_or(0)]);
         }
-        end_at_gap(&mut all);
-        all
+        documents.retain(|document| !document.is_empty());
+        documents
     }
 }
 
@@ -157,13 +174,25 @@ mod tests {
             sample.add(&Excerpt { text: block.to_vec(), ends: Vec::new() });
         }
         sample.add(&Excerpt { text: Vec::new(), ends: vec![0] });
-        sample.take_text().documents().map(|text| str::from_utf8(text).unwrap().into()).collect()
+        sample.documents().into_iter().map(|text| str::from_utf8(text).unwrap().into()).collect()
     }
 
     #[test]
     fn a_text_that_fits_is_kept_whole() {
         let text = "织布 loom ".repeat(20_000);
         assert_eq!(sampled(&text, text.len(), 1000), [text]);
+    }
+
+    #[test]
+    fn no_sampled_document_joins_two() {
+        let mut sample = Sample::with_capacity(20 * WINDOW_BYTES);
+        for number in 0..200 {
+            let text = vec![number % 128; 1 + 997 * usize::from(number % 50)];
+            sample.add(&Excerpt { ends: vec![text.len()], text });
+        }
+        let documents = sample.documents();
+        assert!(documents.concat().len() > 19 * WINDOW_BYTES);
+        assert!(documents.iter().all(|text| text.iter().all(|&byte| byte == text[0])));
     }
 
     #[test]
