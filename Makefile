@@ -37,7 +37,8 @@ lint: $(VENV)/.built $(VENV)/.test $(VENV)/.lint rust/fuzz/Cargo.lock
 fuzz: rust/fuzz/Cargo.lock
 	$(PYTHON) rust/fuzz/seeds.py
 	RUSTC_BOOTSTRAP=1 cargo fuzz run --fuzz-dir rust/fuzz --codegen-units 16 $(TARGET) $(ARGS) -- \
-		-max_total_time=$(DURATION) -timeout=60 $(addprefix -dict=,$(wildcard rust/fuzz/$(TARGET).dict))
+		-max_total_time=$(DURATION) -timeout=60 -len_control=0 \
+		$(addprefix -dict=,$(wildcard rust/fuzz/$(TARGET).dict))
 
 memcheck: $(VENV)/.built $(VENV)/.test
 	PYTHONMALLOC=malloc valgrind --error-exitcode=1 --fair-sched=yes --undef-value-errors=no \

@@ -9,6 +9,7 @@ import sys
 import pytest
 import shapes
 import tokenizers
+import transformers
 from generated_text import generated_texts
 from transformers import AutoTokenizer
 
@@ -133,16 +134,25 @@ def test_the_ids_hold_beside_any_config_that_is_saved_later(tmp_path):
         assert encode_all(pairloom.load(tmp_path)) == encode_all(ours)
 
 
-def test_a_saved_folder_allows_no_code_to_run(tmp_path):
-    train().save_pretrained(tmp_path)
-    assert {path.name for path in tmp_path.iterdir()} == {"tokenizer.json", "tokenizer_config.json"}
-    stated = json.loads((tmp_path / "tokenizer_config.json").read_bytes())
+def save_beside_custom_code(folder):
+    """A saved folder to which someone has added code, and named it wherever transformers looks."""
+    train().save_pretrained(folder)
+    assert {path.name for path in folder.iterdir()} == {"tokenizer.json", "tokenizer_config.json"}
+    stated = json.loads((folder / "tokenizer_config.json").read_bytes())
     assert "auto_map" not in stated
-    stated |= {"auto_map": {"AutoTokenizer": ["mine.Mine", None]}, "tokenizer_class": "Mine"}
-    (tmp_path / "tokenizer_config.json").write_text(json.dumps(stated))
-    (tmp_path / "mine.py").write_text("raise SystemError('this code ran')")
+    classes = {"AutoTokenizer": ["mine.Mine", None], "AutoProcessor": "mine.Mine"}
+    stated |= {"auto_map": classes, "tokenizer_class": "Mine", "processor_class": "Mine"}
+    (folder / "tokenizer_config.json").write_text(json.dumps(stated))
+    model = {"model_type": "mine", "auto_map": {"AutoConfig": "mine.Mine"}}
+    (folder / "config.json").write_text(json.dumps(model))
+    (folder / "mine.py").write_text("raise SystemExit('this code ran')")
+
+
+@pytest.mark.parametrize("opener", ["AutoTokenizer", "AutoProcessor", "AutoConfig"])
+def test_a_saved_folder_allows_no_code_to_run(opener, tmp_path):
+    save_beside_custom_code(tmp_path)
     with pytest.raises(ValueError, match="custom code"):
-        AutoTokenizer.from_pretrained(tmp_path)
+        getattr(transformers, opener).from_pretrained(tmp_path)
 
 
 @pytest.mark.parametrize("name", ["tokenizer.model", "SPIECE.MODEL", "vocab.txt", "tekken.json"])

@@ -19,6 +19,7 @@ ADDED = [
     AddedToken("<Normal>", normalized=True),
 ]
 TEXTS = generated_texts(400, [token.content for token in ADDED] + ["<s>", "</s>"])
+LOWERCASE = {"type": "Lowercase"}
 TO_METASPACE = norm.Replace(" ", "▁")
 
 
@@ -200,6 +201,39 @@ def test_an_added_token_that_looks_like_stand_ins_decodes_to_its_own_text(tmp_pa
 def test_an_added_token_has_the_id_that_hugging_face_gives_it(tmp_path):
     ours = load(small(added_tokens=[{"id": 2, "content": "<s>", "special": True}]), tmp_path)
     assert ours.special_tokens == {"<s>": 6}
+
+
+@pytest.mark.parametrize(
+    "stage, step", [("normalizer", TO_METASPACE), ("pre_tokenizer", pre.Metaspace())]
+)
+def test_a_space_mark_that_is_no_token_falls_back_to_its_own_bytes(stage, step):
+    vocab = {f"<0x{byte:02X}>": byte for byte in range(256)}
+    theirs = tokenizers.Tokenizer(models.BPE(vocab, [], byte_fallback=True))
+    setattr(theirs, stage, step)
+    assert pairloom.load(theirs).encode(" a") == theirs.encode(" a").ids == list("▁a".encode())
+
+
+@pytest.mark.parametrize("special", [False, True])
+def test_an_added_character_does_not_become_a_symbol_by_saving(special, tmp_path):
+    added = [{"id": 6, "content": "q", "special": special}]
+    ours = load(small({"unk_token": "z"}, added_tokens=added, normalizer=LOWERCASE), tmp_path)
+    assert pickle.loads(pickle.dumps(ours)).encode("xQ") == ours.encode("xQ") == [0, 2]
+
+
+def test_text_cannot_forge_a_special_character_after_saving(tmp_path):
+    ours = pairloom.train({"ab": 3}, 5, alphabet="chars", unk_token="<u>", special_tokens=["§"])
+    ours.save(tmp_path / "saved.json")
+    assert pairloom.load(tmp_path / "saved.json").encode("§") == [ours.unk_token_id]
+
+
+def test_an_added_token_decodes_as_its_latest_flags_say(tmp_path):
+    added = [{"id": 6, "content": "<S>", "normalized": True}]
+    file = small(added_tokens=added, normalizer=LOWERCASE, decoder={"type": "Fuse"})
+    assert load(file, tmp_path).decode([6]) == "<s>"
+    stated = {"added_tokens_decoder": {6: {"content": "<S>", "normalized": False}}}
+    (tmp_path / "tokenizer_config.json").write_text(json.dumps(stated))
+    ours = pairloom.load(tmp_path)
+    assert pickle.loads(pickle.dumps(ours)).decode([6]) == ours.decode([6]) == "<S>"
 
 
 DOUBLING = {"type": "Replace", "pattern": {"String": "x"}, "content": "xx"}

@@ -81,6 +81,28 @@ def test_ids_and_text(kind, options, change, tmp_path):
             assert order(reopened.encode(line).ids) == order(ours.encode(line)), line
 
 
+@pytest.mark.parametrize("change", [without_scores, with_unused_pieces, without_some_characters])
+def test_scores_that_no_list_of_merges_equals_are_not_saved(change, tmp_path):
+    model = sentencepiece_model_pb2.ModelProto.FromString(shapes.sentencepiece_model().read_bytes())
+    change(model)
+    (tmp_path / "m.model").write_bytes(model.SerializeToString())
+    ours = pairloom.load(tmp_path / "m.model")
+    for path in (tmp_path / "tokenizer.json", f"{tmp_path}/folder/"):
+        with pytest.raises(ValueError, match="no list of merges"):
+            ours.save(path)
+    assert [path.name for path in tmp_path.iterdir()] == ["m.model"]
+    store = ours.encode_files(pairloom.Corpus.from_texts(LINES), tmp_path / "store")
+    assert store.tokenizer.encode_batch(LINES).tolist() == [ids.tolist() for ids in store]
+
+
+def test_byte_fallback_for_the_space_mark_is_refused(tmp_path):
+    model = sentencepiece_model_pb2.ModelProto.FromString(shapes.sentencepiece_model().read_bytes())
+    next(piece for piece in model.pieces if piece.piece == "▁").piece = "<gone>"
+    (tmp_path / "m.model").write_bytes(model.SerializeToString())
+    with pytest.raises(ValueError, match='without the piece "▁" is not supported'):
+        pairloom.load(tmp_path / "m.model")
+
+
 def test_a_piece_with_nul_is_never_used(tmp_path):
     model = sentencepiece_model_pb2.ModelProto.FromString(shapes.sentencepiece_model().read_bytes())
     model.pieces.add(piece="\0", score=-1e4)

@@ -50,6 +50,8 @@ def write_lists_without_leaks() -> None:
     references = sys.getrefcount(id)
     assert tokenizer.decode_batch(tokenizer.encode_batch(samples).tolist()) == samples
     assert sys.getrefcount(id) == references and gc.isenabled()
+    for _ in range(2):
+        assert tokenizer.spans(samples[0])[-1][1] == len(samples[0])
 
 
 def grow_and_shrink_large_blocks() -> None:
@@ -64,12 +66,20 @@ def read_arrow_columns() -> None:
     for kind in pa.string(), pa.large_string(), pa.string_view():
         column = pa.chunked_array([pa.array(texts, kind)[1:], pa.array(texts, kind)])
         assert tokenizer.decode_batch(tokenizer.encode_batch(column)) == texts[1:] + texts
+    indices = pa.int8(), pa.int16(), pa.int32(), pa.int64()
+    keyed = [pa.array(texts, pa.dictionary(index, pa.string()))[1:] for index in indices]
+    for column in *keyed, pa.table({"text": texts})[1:]:
+        assert tokenizer.decode_batch(tokenizer.encode_batch(column)) == texts[1:]
+    with suppress(ValueError, TypeError):
+        tokenizer.encode_batch(pa.array(["a", None]))
 
 
 def read_a_mapped_store() -> None:
     with tempfile.TemporaryDirectory() as folder:
         store = tokenizer.encode_files(pairloom.Corpus.from_texts(samples), folder)
         assert list(map(tokenizer.decode, store)) == samples
+        assert len(list(store.dataset(64))) == store.token_count // 64
+        store.verify()
 
 
 def share_the_helper_threads() -> None:
@@ -77,6 +87,7 @@ def share_the_helper_threads() -> None:
     with ThreadPoolExecutor(3) as callers:
         for batch in callers.map(tokenizer.encode_batch, [samples] * 12):
             assert batch.tolist() == expected
+    assert len(tokenizer.encode_batch(samples * 4, details=True, threads=3).spans) > 0
     if (child := os.fork()) == 0:
         os._exit(tokenizer.encode_batch(samples).tolist() != expected)
     assert os.waitpid(child, 0)[1] == 0

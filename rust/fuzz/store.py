@@ -1,8 +1,8 @@
-"""Damage a small token store at random: `python store.py SECONDS [SEED]`.
+"""Damage a small token store at random: `python store.py SECONDS [SEED]`. An odd seed makes
+a store of chats.
 
-Its reader is Python, so this is a seeded loop and no libFuzzer target. A damaged store must either
-be refused with a ValueError or still give its own documents. The ids have no checksum, so only the
-length of a `.bin` is changed.
+It is opened from Python, so this is a seeded loop and no libFuzzer target. Reading a damaged store
+may raise only a ValueError, and one that passes `verify` must give its own contents.
 """
 
 import json
@@ -16,6 +16,8 @@ from typing import Any
 
 import pairloom
 
+ROLES = ["user", "assistant"]
+CHAT_TEMPLATE = "{% for m in messages %}{{ m.role }}:{{ m.content }}<e>{% endfor %}"
 VALUES = [None, True, -1, 0, 1, 2.0, 2**62, 1e999, "", "int32", "../shard-000000", [], [[]], {}]
 
 
@@ -35,7 +37,7 @@ def changed_value(value: Any, rng: random.Random) -> Any:
 
 
 def damaged(path: Path, data: bytes, rng: random.Random) -> bytes:
-    if path.suffix == ".bin":
+    if not data or rng.random() < 0.2:
         return (data * 2)[: rng.randrange(2 * len(data) + 1)]
     if path.suffix == ".json" and rng.random() < 0.7:
         return json.dumps(changed_value(json.loads(data), rng)).encode()
@@ -46,16 +48,25 @@ def damaged(path: Path, data: bytes, rng: random.Random) -> bytes:
     return data[:at] + new + data[at + rng.choice([0, length, length]) :]
 
 
-def contents(folder: str) -> list[Any]:
-    store = pairloom.TokenStore(folder)
+def contents(store: pairloom.TokenStore) -> list[Any]:
     windows = [inputs.tolist() for inputs, _ in store[1:].windows(7, 2, seed=0)]
-    return [store.token_count, [document.tolist() for document in store], windows]
+    rows = [row["labels"].tolist() for rows in (store.dataset(7), store.packed(9)) for row in rows]
+    ids = store.tokenizer and store.tokenizer.encode("one two<e>", allowed_special="all")
+    return [store.token_count, [document.tolist() for document in store], windows, rows, ids]
+
+
+def write_store(folder: str, of_chats: bool) -> pairloom.TokenStore:
+    tokenizer = pairloom.train({"one two": 1}, 259, special_tokens=["<e>"])
+    texts: list[Any] = ["one two three", "", "four five", "six"] * 3
+    options: dict[str, Any] = {"eos": "<e>", "shard_bytes": 40}
+    if of_chats:
+        texts = [[{"role": role, "content": text} for role in ROLES] for text in texts]
+        options |= {"chat": True, "chat_template": CHAT_TEMPLATE, "shard_bytes": 400}
+    return tokenizer.encode_files(pairloom.Corpus.from_texts(texts), folder, **options)
 
 
 def fuzz(folder: str, seconds: float, seed: int) -> Counter[str]:
-    corpus = pairloom.Corpus.from_texts(["one two three", "", "four five", "six"] * 3)
-    pairloom.train({"one two": 1}, 258).encode_files(corpus, folder, shard_bytes=40)
-    expected = contents(folder)
+    expected = contents(write_store(folder, of_chats=seed % 2 == 1))
     files = {path: path.read_bytes() for path in sorted(Path(folder).glob("[ms]*"))}
     rng, outcomes = random.Random(seed), Counter[str]()
     while time.process_time() < seconds:
@@ -64,7 +75,10 @@ def fuzz(folder: str, seconds: float, seed: int) -> Counter[str]:
         for path in victims:
             path.write_bytes(damaged(path, files[path], rng))
         try:
-            assert contents(folder) == expected, {path: path.read_bytes() for path in victims}
+            store = pairloom.TokenStore(folder)
+            found = contents(store)
+            store.verify()
+            assert found == expected, {path: path.read_bytes() for path in victims}
             outcomes["read"] += 1
         except ValueError as error:
             assert folder in str(error), error

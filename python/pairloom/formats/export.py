@@ -27,9 +27,8 @@ def check_file_name(path: str | os.PathLike[str]) -> None:
 def save_file(model: _core.Model, path: str | os.PathLike[str]) -> None:
     check_file_name(path)
     as_ranks = os.fspath(path).lower().endswith(".tiktoken")
-    _core.formats.write_atomically(
-        path, _core.formats.to_rank_file(model) if as_ranks else _core.formats.to_json(model)
-    )
+    write = _core.formats.to_rank_file if as_ranks else _core.formats.to_portable_json
+    _core.formats.write_atomically(path, write(model))
 
 
 def to_tiktoken(model: _core.Model) -> tiktoken.Encoding:

@@ -33,7 +33,7 @@ def save(
     stated = _settings(model, config, {role: token for role, token in roles.items() if token})
     _check_generation_config(folder / "generation_config.json", model, stated, config)
     older = model_folder.chat_template_files(folder)
-    files = {folder / "tokenizer.json": _core.formats.to_json(model)}
+    files = {folder / "tokenizer.json": _core.formats.to_portable_json(model)}
     # Processors look for the chat template in these files only.
     if older or "processor_class" in stated:
         files |= _chat_template_files(folder, config.get("chat_template"))

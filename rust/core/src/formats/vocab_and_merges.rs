@@ -2,6 +2,7 @@
 
 use super::folder_settings::{WORD_END, clip_decoding};
 use super::json::{MergeList, Tables, TokenList, check_prefix_space, parse};
+use super::lines::lines;
 use super::load_options::LoadOptions;
 use super::vocab_txt::with_bert_stages;
 use crate::model::{Decoding, DecodingStep, Spec, Unknown};
@@ -14,7 +15,7 @@ const CLIP_WORDS: &str = r"'s|'t|'re|'ve|'m|'ll|'d|[\p{L}]+|[\p{N}]|[^\s\p{L}\p{
 pub fn read(vocab: &str, merges: &str, options: LoadOptions) -> Result<Spec> {
     let tokens: TokenList = parse(vocab, "not a valid vocab.json")?;
     let mut list = MergeList::default();
-    for line in merges.split(['\n', '\r']).map(str::trim_ascii).filter(|line| !line.is_empty()) {
+    for line in lines(merges).map(str::trim_ascii).filter(|line| !line.is_empty()) {
         list.push_line(line)?;
     }
     let mut spec = without_tables(&tokens, &options)?;

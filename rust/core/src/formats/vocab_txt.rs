@@ -2,6 +2,7 @@
 
 use super::folder_settings::BertSettings;
 use super::json::{Tables, TokenList};
+use super::lines::lines;
 use super::load_options::LoadOptions;
 use crate::error::quoted;
 use crate::model::{Algorithm, Alphabet, Decoding, DecodingStep, Spec, Unknown};
@@ -13,8 +14,7 @@ const CONTINUING_PREFIX: &str = "##";
 const LONGEST_WORD: usize = 100;
 
 pub fn read(text: &str, bert: BertSettings, options: LoadOptions) -> Result<Spec> {
-    let line_end = if text.contains('\n') { '\n' } else { '\r' };
-    let lines = || text.trim_ascii_end().split(line_end).map(str::trim_ascii_end).zip(0..);
+    let lines = || lines(text).map(str::trim_ascii_end).zip(0..);
     // A blank line, or a token that comes again later, still uses up an id.
     let latest: foldhash::HashMap<&str, u64> = lines().collect();
     let tokens: TokenList =

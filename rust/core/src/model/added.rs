@@ -29,7 +29,11 @@ impl Spec {
                 .or_else(|| not_ordinary.get(content).copied());
             let id = stated_id.or(known.map(u64::from)).unwrap_or(self.vocab.len() as u64);
             match known {
-                Some(known) if id == u64::from(known) => {}
+                Some(known) if id == u64::from(known) => {
+                    if self.vocab.kind(known) == Some(Kind::Added) {
+                        self.vocab.replace_added(known, &self.text_of_added(&token)?)?;
+                    }
+                }
                 Some(known) => {
                     let content = quoted(content.as_bytes());
                     return Err(Error::Malformed(format!(

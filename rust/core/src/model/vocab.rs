@@ -84,6 +84,13 @@ impl Vocab {
         Ok(())
     }
 
+    /// Gives other bytes to a token of [`Kind::Added`].
+    pub fn replace_added(&mut self, id: Id, bytes: &[u8]) -> Result<()> {
+        debug_assert_eq!(self.kind(id), Some(Kind::Added));
+        self.slots[id as usize] = Slot::default();
+        self.insert(id.into(), bytes, Kind::Added)
+    }
+
     /// Adds a token after the highest id.
     pub fn push(&mut self, bytes: &[u8], kind: Kind) -> Result<Id> {
         let id = self.len() as Id;

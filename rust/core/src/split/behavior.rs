@@ -43,6 +43,11 @@ pub enum Behavior {
 }
 
 impl Behavior {
+    pub const ALL: [Behavior; 6] = {
+        use Behavior::*;
+        [Isolated, MergedWithPrevious, MergedWithNext, Contiguous, Removed, GapsRemoved]
+    };
+
     /// What this behavior does when matches and gaps change roles.
     pub fn inverted(self) -> Behavior {
         match self {

@@ -43,18 +43,18 @@ impl Bounds {
     pub fn reset(&mut self, length: usize) {
         self.masks.clear();
         self.dropped.clear();
-        self.masks.resize(length / 64 + 2, 0);
+        self.masks.resize(length / STRIDE + 2, 0);
         self.set(0);
         self.set(length);
     }
 
     #[inline]
     pub fn set(&mut self, at: usize) {
-        self.masks[at / 64] |= 1 << (at % 64);
+        self.masks[at / STRIDE] |= 1 << (at % STRIDE);
     }
 
     pub fn get(&self, at: usize) -> bool {
-        self.masks.get(at / 64).is_some_and(|bits| bits >> (at % 64) & 1 == 1)
+        self.masks.get(at / STRIDE).is_some_and(|bits| bits >> (at % STRIDE) & 1 == 1)
     }
 
     /// Adds the boundaries of `other` within a text of `length` bytes.
@@ -66,8 +66,8 @@ impl Bounds {
 
     /// Forgets the boundaries that were found in the padding.
     pub(super) fn clear_after(&mut self, length: usize) {
-        self.masks[length / 64] &= u64::MAX >> (63 - length % 64);
-        self.masks[length / 64 + 1] = 0;
+        self.masks[length / STRIDE] &= u64::MAX >> (STRIDE - 1 - length % STRIDE);
+        self.masks[length / STRIDE + 1] = 0;
     }
 
     /// The masks of dropped bytes, one for each stride. Their bits past the text mean nothing.
@@ -82,14 +82,14 @@ impl Bounds {
     }
 
     pub fn is_dropped(&self, at: usize) -> bool {
-        self.dropped.get(at / 64).is_some_and(|bits| bits >> (at % 64) & 1 == 1)
+        self.dropped.get(at / STRIDE).is_some_and(|bits| bits >> (at % STRIDE) & 1 == 1)
     }
 
     pub fn iter(&self) -> impl Iterator<Item = usize> {
         self.masks
             .iter()
             .enumerate()
-            .flat_map(|(index, &bits)| ones(bits).map(move |at| index * 64 + at))
+            .flat_map(|(index, &bits)| ones(bits).map(move |at| index * STRIDE + at))
     }
 
     /// Writes the same as [`Bounds::iter`] gives to the start of `buffer`, without a branch a word.
@@ -97,10 +97,10 @@ impl Bounds {
     pub fn list<'a, S: Simd>(&self, simd: S, buffer: &'a mut Vec<u32>) -> &'a [u32] {
         let (mut count, mut base) = (0, u32x8::splat(simd, 0));
         for bits in &self.masks[..self.masks.len() - 1] {
-            if buffer.len() < count + 64 {
-                buffer.resize(2 * count + 64, 0);
+            if buffer.len() < count + STRIDE {
+                buffer.resize(2 * count + STRIDE, 0);
             }
-            let room = &mut buffer[count..count + 64];
+            let room = &mut buffer[count..count + STRIDE];
             let mut used = 0;
             for byte in bits.to_le_bytes() {
                 let places = u32x8::from_slice(simd, &PLACES[usize::from(byte)]) + base;

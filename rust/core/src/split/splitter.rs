@@ -2,7 +2,7 @@
 
 use super::bounds::{Bounds, PADDING};
 use super::byte_chars;
-use super::regex::alphabet::Reading;
+use super::regex::alphabet::View;
 use super::simd::classes::Classes;
 use super::simd::grammars;
 use super::step::Split;
@@ -20,14 +20,14 @@ impl Split {
         bounds: &mut Bounds,
         watch: &Watch,
     ) -> Result<()> {
-        self.refine_reading(Reading::Utf8, padded, classes, bounds, watch)?;
+        self.refine_in_view(View::Utf8, padded, classes, bounds, watch)?;
         bounds.clear_after(padded.len() - PADDING);
         Ok(())
     }
 
-    fn refine_reading(
+    fn refine_in_view(
         &self,
-        reading: Reading,
+        view: View,
         padded: &[u8],
         classes: &[Classes],
         bounds: &mut Bounds,
@@ -35,26 +35,26 @@ impl Split {
     ) -> Result<()> {
         match self {
             Split::OnByteChars(split) => {
-                split.refine_reading(Reading::ByteChars, padded, classes, bounds, watch)?;
+                split.refine_in_view(View::ByteChars, padded, classes, bounds, watch)?;
             }
             Split::Preset { parts, .. } => {
                 for part in parts {
-                    part.refine_reading(reading, padded, classes, bounds, watch)?;
+                    part.refine_in_view(view, padded, classes, bounds, watch)?;
                     bounds.clear_after(padded.len() - PADDING);
                 }
             }
-            Split::Regex(pattern, behavior) if pattern.can_read(reading) => {
-                behavior.apply(&pattern.find(padded, reading, bounds, watch)?, bounds);
+            Split::Regex(pattern, behavior) if pattern.has_view(view) => {
+                behavior.apply(&pattern.find(padded, view, bounds, watch)?, bounds);
             }
             Split::Grammar(grammar) => {
-                if reading == Reading::Utf8 && grammars::can_split(*grammar, padded, classes) {
+                if view == View::Utf8 && grammars::can_split(*grammar, padded, classes) {
                     grammars::apply(*grammar, padded, classes, bounds);
                 } else {
-                    let found = grammar.compiled().find(padded, reading, bounds, watch)?;
+                    let found = grammar.compiled().find(padded, view, bounds, watch)?;
                     grammar.behavior().apply(&found, bounds);
                 }
             }
-            Split::Scripts(scripts) if reading == Reading::Utf8 => scripts.refine(padded, bounds),
+            Split::Scripts(scripts) if view == View::Utf8 => scripts.refine(padded, bounds),
             _ => byte_chars::refine_a_copy(padded, bounds, |padded, classes, bounds| {
                 self.refine(padded, classes, bounds, watch)
             })?,

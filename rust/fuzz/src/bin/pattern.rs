@@ -18,14 +18,6 @@ const PIECES: [&str; 58] = [
     r"\S", r"\d", r"\b", r"\A", r"\z", r"\n", r"\x62", r"\p{Lt}", "[:upper:]", r"\s+(?!\S)",
     r"\1", r"\G",
 ];
-const BEHAVIORS: [Behavior; 6] = [
-    Behavior::Isolated,
-    Behavior::MergedWithPrevious,
-    Behavior::MergedWithNext,
-    Behavior::Contiguous,
-    Behavior::Removed,
-    Behavior::GapsRemoved,
-];
 const TEXT: &str = "ab aab  A's\n\n ſSé1_23 \u{212a}kß-ǅ]^&\\#ba \n b\t ";
 
 libfuzzer_sys::fuzz_target!(|data: &[u8]| {
@@ -36,7 +28,7 @@ libfuzzer_sys::fuzz_target!(|data: &[u8]| {
     let mut found = Vec::new();
     pattern.for_each_match(TEXT, &Watch::default(), |range| found.push(range)).unwrap();
     assert_eq!(found, expected, "{source:?}");
-    check_split(pattern, pick(*behavior, &BEHAVIORS), found);
+    check_split(pattern, pick(*behavior, &Behavior::ALL), found);
 
     let saved = Respelling::default().apply(&source).unwrap();
     let read = Respelling { from: Dialect::Oniguruma, ..Respelling::default() }.apply(&saved);

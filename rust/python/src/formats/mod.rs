@@ -10,7 +10,7 @@ use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 use pyo3::types::{IntoPyDict, PyBytes, PyDict, PyMapping};
 
-use crate::calls::detached;
+use crate::calls::{detached, exception};
 use crate::model::{AddedToken, Model, splits};
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
@@ -20,6 +20,7 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(from_json, module)?)?;
     module.add_function(wrap_pyfunction!(skips_unknown, module)?)?;
     module.add_function(wrap_pyfunction!(to_json, module)?)?;
+    module.add_function(wrap_pyfunction!(to_portable_json, module)?)?;
     module.add_function(wrap_pyfunction!(to_encoding, module)?)?;
     module.add_function(wrap_pyfunction!(to_rank_file, module)?)?;
     module.add_function(wrap_pyfunction!(write_atomically, module)?)
@@ -93,6 +94,13 @@ fn skips_unknown(model: &Model) -> bool {
 #[pyfunction]
 fn to_json<'py>(py: Python<'py>, model: &Model) -> PyResult<Bound<'py, PyBytes>> {
     detached(py, None, |_| formats::to_json(model.0.spec())).map(|json| PyBytes::new(py, &json))
+}
+
+/// For a file that other programs will read.
+#[pyfunction]
+fn to_portable_json<'py>(py: Python<'py>, model: &Model) -> PyResult<Bound<'py, PyBytes>> {
+    formats::require_list_of_merges(model.0.spec()).map_err(exception)?;
+    to_json(py, model)
 }
 
 /// The keywords of `tiktoken.Encoding`.

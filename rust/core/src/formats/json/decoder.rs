@@ -1,15 +1,12 @@
 //! A file's decoder as a [`Decoding`], and back.
 
-use super::read_stages::LEADING_SPACES;
+use super::read_stages::{GROWTH_LIMIT, LEADING_SPACES};
 use super::schema::*;
 use super::splits;
 use crate::model::spelling::{METASPACE, Spelling};
 use crate::model::{Algorithm, Alphabet, Decoding, DecodingStep, Kind, LeadingSpaces, Spec};
 use crate::split::{Pattern, Split};
 use crate::{Error, Result};
-
-/// A few replacements in a row could otherwise make one token fill the memory.
-const GROWTH_LIMIT: usize = 1 << 16;
 
 /// `spec` is complete but for this.
 pub fn read(steps: Vec<DecoderStep>, spec: &Spec) -> Result<Decoding> {

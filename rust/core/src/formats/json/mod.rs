@@ -6,7 +6,7 @@ mod merge_names;
 mod model;
 mod read;
 mod read_stages;
-pub mod schema;
+mod schema;
 mod splits;
 mod tables;
 mod template;

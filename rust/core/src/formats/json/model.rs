@@ -76,10 +76,16 @@ impl ModelPart {
         })
     }
 
-    /// Whether each of the 256 bytes is a token, spelled as in a byte-level model.
-    pub fn has_all_bytes(&self) -> bool {
-        let is_byte = |&(name, _): &(&str, _)| name.parse().is_ok_and(|c| byte_of(c).is_some());
-        self.vocab.iter().flat_map(TokenList::iter).filter(is_byte).count() >= 256
+    /// Whether each character that `spelling` brings into a text is a token. One that is not would
+    /// fall back to its own bytes, not to those that it stands for.
+    pub fn has_all_respelled(&self, spelling: Spelling) -> bool {
+        let mut names = self.vocab.iter().flat_map(TokenList::iter).map(|(name, _)| name);
+        let is_byte = |name: &&str| name.parse().is_ok_and(|c| byte_of(c).is_some());
+        match spelling {
+            Spelling::ByteLevel => names.filter(is_byte).count() >= 256,
+            Spelling::Metaspace => names.any(|name| name == "▁"),
+            Spelling::Plain => true,
+        }
     }
 
     /// Completes a `spec` that has its stages and its alphabet. `decodes_bytes` says that the file's

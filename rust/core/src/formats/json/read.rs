@@ -5,10 +5,11 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::model::ModelPart;
-use super::read_stages::{Reading, StageReader};
+use super::read_stages::{StageReader, Translation};
 use super::schema::*;
 use super::tables::ControlTokens;
-use super::{check_prefix_space, decoder, template};
+use super::write_stages::check_prefix_space;
+use super::{decoder, template};
 use crate::error::quoted;
 use crate::model::spelling::Spelling;
 use crate::model::{Alphabet, Spec};
@@ -70,28 +71,28 @@ impl File<'_> {
         let has_byte_level = steps(self.pre_tokenizer)?
             .iter()
             .any(|step| matches!(step, PreTokenizerStep::ByteLevel(_)));
-        let (reading, alphabet) = match has_byte_level || self.model.byte_level == Some(true) {
-            true => (Reading::Bytes, Alphabet::Bytes),
-            false => (Reading::Chars, Alphabet::Chars { byte_fallback }),
+        let (translation, alphabet) = match has_byte_level || self.model.byte_level == Some(true) {
+            true => (Translation::Bytes, Alphabet::Bytes),
+            false => (Translation::Chars, Alphabet::Chars { byte_fallback }),
         };
-        let reader = self.stages(reading)?;
+        let reader = self.stages(translation)?;
         let spec = Spec { stages: reader.stages, alphabet, ..Spec::default() };
-        let falls_back = reading == Reading::Bytes && byte_fallback && !self.model.has_all_bytes();
-        if !reader.needs_literal && !falls_back && self.model.affixes(Spelling::of(&spec)).is_some()
-        {
+        let spelling = Spelling::of(&spec);
+        let falls_back = byte_fallback && !self.model.has_all_respelled(spelling);
+        if !reader.needs_literal && !falls_back && self.model.affixes(spelling).is_some() {
             return check_prefix_space(&spec).map(|()| spec);
         }
-        if reading == Reading::Bytes && !has_byte_level {
+        if translation == Translation::Bytes && !has_byte_level {
             return Err(Error::Unsupported(
                 "byte_level with Metaspace, or with byte_fallback in place of some bytes".into(),
             ));
         }
-        let stages = self.stages(Reading::Literal)?.stages;
+        let stages = self.stages(Translation::Literal)?.stages;
         Ok(Spec { stages, alphabet: Alphabet::Chars { byte_fallback }, ..Spec::default() })
     }
 
-    fn stages(&self, reading: Reading) -> Result<StageReader> {
-        let mut reader = StageReader::new(reading);
+    fn stages(&self, translation: Translation) -> Result<StageReader> {
+        let mut reader = StageReader::new(translation);
         steps(self.normalizer)?.into_iter().try_for_each(|step| reader.normalizer(step))?;
         steps(self.piece_normalizer)?
             .into_iter()

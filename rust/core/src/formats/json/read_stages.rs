@@ -20,23 +20,26 @@ use crate::split::{Grammar, Pattern, Split};
 use crate::{Error, Result};
 
 /// A few replacements in a row could otherwise make one character fill the memory.
-const GROWTH_LIMIT: usize = 1 << 16;
+pub const GROWTH_LIMIT: usize = 1 << 16;
 /// The patterns that stand for a `Strip` of spaces alone, which files have no step for.
 pub const LEADING_SPACES: &str = r"\A +";
 pub const TRAILING_SPACES: &str = r" +\z";
 
+/// How a file's steps become ours.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Reading {
+pub enum Translation {
     /// The model is over bytes, and the one ByteLevel step does not respell.
     Bytes,
     /// A step that writes `▁` turns the later ones.
     Chars,
+    /// Each step respells the text just as the file says.
     Literal,
 }
 
 pub struct StageReader {
     pub stages: Stages,
-    reading: Reading,
+    translation: Translation,
+    /// Whether a step so far has written `▁` for spaces.
     turned: bool,
     after_byte_level: bool,
     /// Some step could not be read in this way, so the stages are wrong.
@@ -44,10 +47,10 @@ pub struct StageReader {
 }
 
 impl StageReader {
-    pub fn new(reading: Reading) -> Self {
+    pub fn new(translation: Translation) -> Self {
         StageReader {
             stages: Stages::default(),
-            reading,
+            translation,
             turned: false,
             after_byte_level: false,
             needs_literal: false,
@@ -88,7 +91,7 @@ impl StageReader {
             }
             Prepend { prepend } => Normalizer::Prepend(self.inserted(&prepend)),
             Replace { pattern, content }
-                if self.reading == Reading::Chars && pattern.is(" ") && content == "▁" =>
+                if self.translation == Translation::Chars && pattern.is(" ") && content == "▁" =>
             {
                 if std::mem::replace(&mut self.turned, true) {
                     return Ok(());
@@ -129,7 +132,7 @@ impl StageReader {
             {
                 self.metaspace(replacement, prepend)
             }
-            PieceStep::PrefixSpace if self.reading == Reading::Bytes => {
+            PieceStep::PrefixSpace if self.translation == Translation::Bytes => {
                 self.rewrite(Change::None, PrefixSpace::Always)
             }
             _ => Err(Error::Unsupported(
@@ -153,7 +156,8 @@ impl StageReader {
                 }
             }
             PreTokenizerStep::Cut(step) => {
-                let sees_byte_chars = self.reading == Reading::Bytes && self.after_byte_level;
+                let sees_byte_chars =
+                    self.translation == Translation::Bytes && self.after_byte_level;
                 for split in splits::read(step, self.turned)? {
                     self.splits().push(if sees_byte_chars {
                         Split::OnByteChars(Box::new(split))
@@ -170,11 +174,11 @@ impl StageReader {
         self.needs_literal |= std::mem::replace(&mut self.after_byte_level, true);
         let prefix =
             if options.add_prefix_space { PrefixSpace::Always } else { PrefixSpace::Never };
-        if options.add_prefix_space || self.reading == Reading::Literal {
+        if options.add_prefix_space || self.translation == Translation::Literal {
             self.rewrite(Change::None, prefix)?;
         }
         self.splits().extend(options.use_regex.then_some(Split::Grammar(Grammar::Gpt2)));
-        if self.reading == Reading::Literal {
+        if self.translation == Translation::Literal {
             self.rewrite(Change::ByteLevel, PrefixSpace::Never)?;
         }
         Ok(())
@@ -186,7 +190,7 @@ impl StageReader {
             Prepend::First => PrefixSpace::First,
             Prepend::Always => PrefixSpace::Always,
         };
-        self.turned = self.reading == Reading::Chars && mark == METASPACE;
+        self.turned = self.translation == Translation::Chars && mark == METASPACE;
         self.needs_literal |= !self.turned;
         self.rewrite(if self.turned { Change::Metaspace } else { Change::SpacesTo(mark) }, prefix)
     }
@@ -195,7 +199,7 @@ impl StageReader {
     fn rewrite(&mut self, change: Change, prefix: PrefixSpace) -> Result<()> {
         let stages = &mut self.stages;
         let is_first = stages.splits.is_empty() && stages.rewrites.is_empty() && !stages.metaspace;
-        if is_first && self.reading != Reading::Literal {
+        if is_first && self.translation != Translation::Literal {
             (stages.metaspace, stages.prefix_space) = (change == Change::Metaspace, prefix);
         } else {
             stages.rewrites.push(Rewrite { change, prefix, splits: Vec::new() });

@@ -5,7 +5,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::error::quoted;
-use crate::{Error, Result};
+use crate::split::Behavior;
+use crate::{Error, Id, Result};
 
 /// A stage that a file gives as one step, as a `Sequence` of steps, or as null.
 pub trait Step: DeserializeOwned + Serialize {
@@ -51,7 +52,7 @@ steps!(
     NormalizerStep: "normalizer" in "normalizers",
     PieceStep: "piece normalizer" in "normalizers",
     PreTokenizerStep: "pre-tokenizer" in "pretokenizers",
-    super::template::TemplateStep: "post-processor" in "processors",
+    TemplateStep: "post-processor" in "processors",
     DecoderStep: "decoder" in "decoders"
 );
 
@@ -119,7 +120,74 @@ pub enum PreTokenizerStep {
     ByteLevel(ByteLevel),
     Metaspace(Metaspace),
     #[serde(untagged)]
-    Cut(super::splits::SplitStep),
+    Cut(SplitStep),
+}
+
+/// The pre-tokenizers that only cut or drop text.
+#[derive(Deserialize, Serialize)]
+#[serde(tag = "type")]
+pub enum SplitStep {
+    BertPreTokenizer,
+    CharDelimiterSplit {
+        delimiter: char,
+    },
+    Digits {
+        #[serde(default)]
+        individual_digits: bool,
+    },
+    FixedLength {
+        #[serde(default = "default_fixed_length")]
+        length: usize,
+    },
+    Punctuation {
+        #[serde(default)]
+        behavior: Behavior,
+    },
+    Split {
+        pattern: Needle,
+        #[serde(default)]
+        behavior: Option<Behavior>,
+        #[serde(default)]
+        invert: bool,
+    },
+    UnicodeScripts,
+    Whitespace,
+    WhitespaceSplit,
+    #[serde(other)]
+    Other,
+}
+
+fn default_fixed_length() -> usize {
+    5
+}
+
+#[derive(Deserialize, Serialize)]
+#[serde(tag = "type")]
+pub enum TemplateStep {
+    ByteLevel(ByteLevel),
+    #[serde(rename = "BertProcessing")]
+    Bert {
+        cls: (String, Id),
+        sep: (String, Id),
+    },
+    #[serde(rename = "RobertaProcessing")]
+    Roberta {
+        cls: (String, Id),
+        sep: (String, Id),
+        #[serde(default)]
+        trim_offsets: bool,
+        #[serde(default)]
+        add_prefix_space: bool,
+    },
+    #[serde(rename = "TemplateProcessing")]
+    Template {
+        single: Vec<Value>,
+        pair: Vec<Value>,
+        #[serde(default)]
+        special_tokens: Value,
+    },
+    #[serde(other)]
+    Other,
 }
 
 #[derive(Deserialize, Serialize)]

@@ -3,49 +3,10 @@
 //! `turned` says that the file has replaced spaces with `▁` by this step, where our text still has
 //! spaces, so the two characters are exchanged in every pattern.
 
-use serde::{Deserialize, Serialize};
-
-use super::schema::{Needle, RegexSource, Syntax};
+use super::schema::{Needle, RegexSource, SplitStep, Syntax};
 use crate::model::spelling::{METASPACE, swapped};
 use crate::split::{Behavior, Dialect, Grammar, Preset, Respelling, Split};
 use crate::{Error, Result};
-
-#[derive(Deserialize, Serialize)]
-#[serde(tag = "type")]
-pub enum SplitStep {
-    BertPreTokenizer,
-    CharDelimiterSplit {
-        delimiter: char,
-    },
-    Digits {
-        #[serde(default)]
-        individual_digits: bool,
-    },
-    FixedLength {
-        #[serde(default = "default_fixed_length")]
-        length: usize,
-    },
-    Punctuation {
-        #[serde(default)]
-        behavior: Behavior,
-    },
-    Split {
-        pattern: Needle,
-        #[serde(default)]
-        behavior: Option<Behavior>,
-        #[serde(default)]
-        invert: bool,
-    },
-    UnicodeScripts,
-    Whitespace,
-    WhitespaceSplit,
-    #[serde(other)]
-    Other,
-}
-
-fn default_fixed_length() -> usize {
-    5
-}
 
 pub fn read(step: SplitStep, turned: bool) -> Result<Vec<Split>> {
     let preset = match step {

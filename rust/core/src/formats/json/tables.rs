@@ -6,7 +6,7 @@ use super::entries::{MergeList, TokenList};
 use super::schema::AddedEntry;
 use crate::error::quoted;
 use crate::model::spelling::{Spelling, fallback_byte};
-use crate::model::{Id, Kind, Merge, Spec, Vocab};
+use crate::model::{Alphabet, Id, Kind, Merge, Spec, Vocab};
 use crate::pipeline::AddedToken;
 use crate::{Error, Result, runtime};
 
@@ -134,12 +134,7 @@ impl<'a> Tables<'a> {
         for entry in self.added {
             let (content, token) = (entry.content.as_str(), entry.token(0));
             let listed = self.held_back[content];
-            let finds_whole_tokens = self.spec.algorithm.name() != "BPE";
-            let is_word = match control {
-                ControlTokens::Guarded => finds_whole_tokens && !token.is_control(),
-                ControlTokens::Unguarded => finds_whole_tokens || self.spec.ignore_merges,
-            };
-            if is_word || content.chars().count() == 1 {
+            if self.model_can_give(&token, control) {
                 self.ordinary(content)?;
             }
             let id = *ids.entry(content).or_insert(listed.unwrap_or(next_id));
@@ -147,6 +142,21 @@ impl<'a> Tables<'a> {
             tokens.push((token, Some(id)));
         }
         self.spec.add_tokens(tokens)
+    }
+
+    /// Whether an added token that the vocabulary lists is an ordinary one too, even if it is in no
+    /// merge.
+    fn model_can_give(&self, token: &AddedToken, control: ControlTokens) -> bool {
+        let is_symbol = token.content.chars().count() == 1;
+        let finds_whole_tokens = self.spec.algorithm.name() != "BPE";
+        match control {
+            // Nothing else could spell a byte.
+            ControlTokens::Guarded if token.is_control() => {
+                is_symbol && self.spec.alphabet == Alphabet::Bytes
+            }
+            ControlTokens::Guarded => is_symbol || finds_whole_tokens,
+            ControlTokens::Unguarded => is_symbol || finds_whole_tokens || self.spec.ignore_merges,
+        }
     }
 }
 

@@ -1,44 +1,15 @@
 //! A file's post-processor as a [`Template`], and back.
 
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use super::schema::ByteLevel;
+use super::schema::{ByteLevel, TemplateStep};
 use crate::model::PairItem::{First, Second, Token};
 use crate::model::spelling::Names;
 use crate::model::{Id, Layout, PairItem, Template, Trim};
 use crate::{Error, Result};
 
 const TEMPLATE_LIMIT: usize = 4096;
-
-#[derive(Deserialize, Serialize)]
-#[serde(tag = "type")]
-pub enum TemplateStep {
-    ByteLevel(ByteLevel),
-    #[serde(rename = "BertProcessing")]
-    Bert {
-        cls: (String, Id),
-        sep: (String, Id),
-    },
-    #[serde(rename = "RobertaProcessing")]
-    Roberta {
-        cls: (String, Id),
-        sep: (String, Id),
-        #[serde(default)]
-        trim_offsets: bool,
-        #[serde(default)]
-        add_prefix_space: bool,
-    },
-    #[serde(rename = "TemplateProcessing")]
-    Template {
-        single: Vec<Value>,
-        pair: Vec<Value>,
-        #[serde(default)]
-        special_tokens: Value,
-    },
-    #[serde(other)]
-    Other,
-}
 
 pub fn read(steps: &[TemplateStep]) -> Result<Template> {
     let mut whole = Template::default();

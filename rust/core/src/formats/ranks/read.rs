@@ -5,6 +5,7 @@ use base64::prelude::BASE64_STANDARD;
 
 use super::published;
 use crate::error::quoted;
+use crate::formats::lines::lines;
 use crate::formats::load_options::LoadOptions;
 use crate::model::merging::last_merges;
 use crate::model::{Alphabet, ID_LIMIT, Kind, Spec, Vocab};
@@ -12,9 +13,7 @@ use crate::split::{Split, covers_all_text};
 use crate::{Error, Result};
 
 pub fn read(text: &str, mut options: LoadOptions) -> Result<Spec> {
-    let line_end = if text.contains('\n') { '\n' } else { '\r' };
-    let lines =
-        || text.split(line_end).map(str::trim_ascii).zip(1..).filter(|(line, _)| !line.is_empty());
+    let lines = || lines(text).map(str::trim_ascii).zip(1..).filter(|(line, _)| !line.is_empty());
     let most = memchr::memchr_iter(b'\n', text.as_bytes()).count();
     let mut vocab = Vocab::with_capacity(most.min(ID_LIMIT));
     let mut bytes = Vec::new();

@@ -7,6 +7,7 @@ use foldhash::HashSet;
 use super::proto::{NORMAL, Piece, UNUSED};
 use crate::model::merging::{last_merges, unreached};
 use crate::model::{Algorithm, Id, Merge, Scored, Spec};
+use crate::{Error, Result};
 
 /// SentencePiece merges the pair whose result has the best score, and of equals the leftmost. Where
 /// the list would not always do the same, the model keeps the scores too.
@@ -34,6 +35,19 @@ pub fn add_merges(pieces: &[Piece], spec: &mut Spec) {
     }
     let used = merges.into_iter().map(|(_, merge)| merge);
     spec.merges = used.filter(|merge| !is_unused(&merge.result)).collect();
+}
+
+/// Refuses a model that merges by its scores. Other programs would read only the closest list of
+/// merges from its `tokenizer.json`, which gives other ids for ordinary text.
+pub fn require_list_of_merges(spec: &Spec) -> Result<()> {
+    match spec.algorithm {
+        Algorithm::ScoredBpe(_) => Err(Error::Argument(
+            "a tokenizer.json would give other ids in tokenizers, since no list of merges does what \
+             this SentencePiece model's scores do: keep its .model file, or pickle the tokenizer"
+                .into(),
+        )),
+        _ => Ok(()),
+    }
 }
 
 /// Whether two merges of one rank can compete for a symbol in an order that the list does not have.

@@ -6,6 +6,7 @@ mod proto;
 use std::cmp::Reverse;
 use std::sync::Arc;
 
+pub use merges::require_list_of_merges;
 use prost::Message;
 use proto::*;
 pub use proto::{CONTROL, Piece, UNKNOWN};
@@ -71,6 +72,9 @@ pub fn read(bytes: &[u8], arrange: impl FnOnce(&mut Vec<Piece>) -> Result<()>) -
         read_pieces(&file.pieces, &mut spec, |piece| piece.kind() != USER_DEFINED || are_words)?;
         isolate_symbols(&file.pieces, &mut spec)?;
         merges::add_merges(&file.pieces, &mut spec);
+    }
+    if trainer.byte_fallback && !file.pieces.iter().any(|piece| piece.name == "▁") {
+        return Err(Error::Unsupported("byte_fallback without the piece \"▁\"".into()));
     }
     Ok(spec)
 }

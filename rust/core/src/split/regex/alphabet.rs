@@ -12,7 +12,7 @@ use crate::split::simd::classes::{WINDOW, look_up_chars};
 
 /// How the bytes of a text are read as characters.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Reading {
+pub enum View {
     Utf8,
     /// Each byte is the character that `ByteLevel` writes for it.
     ByteChars,
@@ -34,7 +34,7 @@ pub struct Alphabet {
     /// The characters at which the class changes.
     pub range_starts: Vec<char>,
     by_char: CharTable,
-    /// For each [`Reading`], the class of the character that starts with a byte.
+    /// For each [`View`], the class of the character that starts with a byte.
     by_byte: [[u8; 256]; 2],
 }
 
@@ -79,8 +79,8 @@ impl Alphabet {
     /// The class of each byte of a stride. In plain words: at the first byte of a character `c`
     /// it is `class_of(c)`, and at the others it is [`TRAIL`].
     #[inline(always)]
-    pub fn classify<S: Simd>(&self, simd: S, window: &[u8; WINDOW], reading: Reading) -> u8x64<S> {
-        let table = &self.by_byte[reading as usize];
+    pub fn classify<S: Simd>(&self, simd: S, window: &[u8; WINDOW], view: View) -> u8x64<S> {
+        let table = &self.by_byte[view as usize];
         let bytes = u8x64::from_slice(simd, &window[..STRIDE]);
         let of_ascii = look_up_bytes(&table[..128], bytes);
         let is_high = bytes.cast_signed().simd_lt(0);

@@ -4,7 +4,7 @@
 use fancy_regex::Expr;
 use fearless_simd::{Level, dispatch, mask8x64, prelude::*, u8x64};
 
-use super::alphabet::{Alphabet, CLASS_LIMIT, Reading, TRAIL, look_up_bytes};
+use super::alphabet::{Alphabet, CLASS_LIMIT, TRAIL, View, look_up_bytes};
 use super::junctions::{self, Junctions};
 use super::nfa::Nfa;
 use super::tables::{Role, Tables};
@@ -41,7 +41,7 @@ impl Automaton {
     }
 
     /// The matches in each stride of `padded`, where a text starts at each bit of `text_starts`.
-    pub fn find(&self, padded: &[u8], reading: Reading, text_starts: &[u64]) -> Vec<Found> {
+    pub fn find(&self, padded: &[u8], view: View, text_starts: &[u64]) -> Vec<Found> {
         let length = padded.len() - PADDING;
         // A symbol for each character that the passes read, and later its flags.
         let mut symbols = vec![0; length + STRIDE];
@@ -50,7 +50,7 @@ impl Automaton {
         dispatch!(Level::new(), simd => {
             let (mut count, mut may_start) = (0, 0);
             for (stride, in_text) in masks_of(0..length) {
-                let classes = self.alphabet.classify(simd, window(padded, stride), reading);
+                let classes = self.alphabet.classify(simd, window(padded, stride), view);
                 let trail = classes.simd_eq(TRAIL).to_bitmask();
                 let roles = look_up_bytes(&self.roles, classes);
                 let active = !roles.simd_eq(Role::Idle as u8).to_bitmask();

@@ -11,6 +11,7 @@ use crate::error::quoted;
 use crate::{Error, Result};
 
 const PATTERN_LIMIT: usize = 1 << 20;
+const WRITTEN_LIMIT: usize = 4 << 20;
 /// The highest count that Oniguruma reads in `{n,m}`.
 const REPEAT_LIMIT: usize = 100_000;
 
@@ -163,7 +164,10 @@ impl Respelling {
 }
 
 fn check_length(written: usize) -> Refusal<()> {
-    if written > 4 * PATTERN_LIMIT { Err("so many large classes".into()) } else { Ok(()) }
+    if written > WRITTEN_LIMIT {
+        return Err(format!("a length above {WRITTEN_LIMIT} with its classes written out"));
+    }
+    Ok(())
 }
 
 pub(super) fn alternatives(pattern: &Expr) -> &[Expr] {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use fancy_regex::RegexBuilder;
 
-use super::alphabet::Reading;
+use super::alphabet::View;
 use super::automaton::Automaton;
 use super::dialect::{invalid, may_match_nothing, plain_tree};
 use super::equivalence::same_words;
@@ -63,8 +63,7 @@ impl Pattern {
         whole.reset(text.len());
         let padded = [text.as_bytes(), &[0; PADDING]].concat();
         let mut start = None;
-        for (stride, found) in self.find(&padded, Reading::Utf8, &whole, watch)?.iter().enumerate()
-        {
+        for (stride, found) in self.find(&padded, View::Utf8, &whole, watch)?.iter().enumerate() {
             for bit in ones(found.edges | whole.masks[stride]) {
                 let at = stride * STRIDE + bit;
                 start.into_iter().for_each(|start| take(start..at));
@@ -104,24 +103,24 @@ impl Pattern {
         automata.is_some_and(|automata| same_words(automata.into(), [behavior, other_behavior]))
     }
 
-    pub(in crate::split) fn can_read(&self, reading: Reading) -> bool {
-        reading == Reading::Utf8 || self.0.runs.is_some() || self.0.automaton.is_some()
+    pub(in crate::split) fn has_view(&self, view: View) -> bool {
+        view == View::Utf8 || self.0.runs.is_some() || self.0.automaton.is_some()
     }
 
     /// The matches in each word of `words`, a stride at a time.
     pub(in crate::split) fn find(
         &self,
         padded: &[u8],
-        reading: Reading,
+        view: View,
         words: &Bounds,
         watch: &Watch,
     ) -> Result<Vec<Found>> {
-        debug_assert!(self.can_read(reading));
+        debug_assert!(self.has_view(view));
         let word_starts = &words.masks[..words.masks.len() - 1];
         match &*self.0 {
-            Engines { runs: Some(runs), .. } => Ok(runs.find(padded, reading, word_starts)),
+            Engines { runs: Some(runs), .. } => Ok(runs.find(padded, view, word_starts)),
             Engines { automaton: Some(automaton), .. } => {
-                Ok(automaton.find(padded, reading, word_starts))
+                Ok(automaton.find(padded, view, word_starts))
             }
             Engines { backtracking, .. } => {
                 let regex = backtracking.as_ref().expect("every pattern has an engine");

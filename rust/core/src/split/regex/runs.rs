@@ -4,7 +4,7 @@ use fancy_regex::Expr;
 use fearless_simd::{Level, dispatch, prelude::*};
 use regex_syntax::hir::ClassUnicode;
 
-use super::alphabet::{Alphabet, Reading, Sets, TRAIL};
+use super::alphabet::{Alphabet, Sets, TRAIL, View};
 use super::char_set::ranges_of;
 use super::nfa::class_source;
 use crate::base::bits::ones;
@@ -67,12 +67,12 @@ impl Runs {
     /// matched        11.111.11
     /// edges          1.11..11.
     /// ```
-    pub fn find(&self, padded: &[u8], reading: Reading, text_starts: &[u64]) -> Vec<Found> {
+    pub fn find(&self, padded: &[u8], view: View, text_starts: &[u64]) -> Vec<Found> {
         let mut found = vec![Found::default(); text_starts.len()];
         let (mut members_before, mut prefixes_before, mut pending) = (0, 0, Pending::default());
         let strides = text_starts.iter().enumerate();
         dispatch!(Level::new(), simd => for (stride, &text_starts) in strides {
-            let classes = self.alphabet.classify(simd, window(padded, stride), reading);
+            let classes = self.alphabet.classify(simd, window(padded, stride), view);
             let firsts = classes.simd_eq(self.member).to_bitmask();
             let members = spread(firsts, classes.simd_eq(TRAIL).to_bitmask(), members_before);
             let after_member = members << 1 | members_before >> 63;

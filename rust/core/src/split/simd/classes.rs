@@ -63,7 +63,7 @@ impl Classes {
 }
 
 /// A stride, and the rest of a character that starts in its last byte.
-pub const WINDOW: usize = 64 + 3;
+pub const WINDOW: usize = STRIDE + 3;
 
 /// Fills `classes` for a valid UTF-8 text and its padding, one for each stride of its bounds.
 pub fn classify_all(level: Level, padded: &[u8], classes: &mut Vec<Classes>) {

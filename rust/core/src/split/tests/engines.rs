@@ -35,7 +35,7 @@ fn random_patterns_match_as_by_backtracking() {
         let source =
             runs.get(round % 50).map_or_else(|| random_pattern(&mut rng, 1), |&s| s.into());
         let (regex, pattern) = (Regex::new(&source).unwrap(), Pattern::new(&source).unwrap());
-        let behavior = pick(&mut rng, &BEHAVIORS);
+        let behavior = pick(&mut rng, &Behavior::ALL);
         let texts: Vec<String> = (0..25).map(|_| random_text(&mut rng)).collect();
         let is_quick = |text: &&str| regex.find_iter(text).all(|matched| matched.is_ok());
         let texts: Vec<&str> = texts.iter().map(String::as_str).filter(is_quick).collect();
