@@ -10,6 +10,7 @@ use crate::base::byte_level::byte_of;
 use crate::error::quoted;
 use crate::model::spelling::{Names, Spelling};
 use crate::model::{Affixes, Algorithm, Alphabet, Id, Kind, Scored, Spec, Unigram, Unknown, Vocab};
+use crate::pipeline::AddedToken;
 use crate::{Error, Result};
 
 /// The keys of all four kinds of model. `scored` and `sentencepiece` are our own additions, which
@@ -119,7 +120,7 @@ impl ModelPart {
     }
 }
 
-/// The vocabulary holds the added tokens too, or Hugging Face would number them afresh.
+/// The vocabulary lists added tokens too, wherever Hugging Face would otherwise number them afresh.
 #[derive(Serialize)]
 #[serde(tag = "type")]
 pub enum WrittenModel<'a> {
@@ -193,7 +194,7 @@ impl<'a> WrittenModel<'a> {
                 fuse_unk,
                 byte_fallback,
                 ignore_merges: spec.ignore_merges,
-                vocab: listed(if spec.ignore_merges { own_tokens(spec) } else { usize::MAX }),
+                vocab: listed(bpe_tokens(spec)),
                 merges: MergeNames { merges: &spec.merges, names },
                 scored: if let Algorithm::ScoredBpe(scored) = &spec.algorithm {
                     Some(scored)
@@ -229,8 +230,15 @@ fn scored_names<'a>(spec: &Spec, names: &'a Names, scores: &[f64]) -> Vec<(&'a s
     names.iter().zip(scores).take(count).collect()
 }
 
-/// How many tokens to list. A listed token can come from the model itself, so the added ones at the end are
-/// left out where Hugging Face gives them the same ids anyway.
+/// How many tokens a BPE model lists: all, unless it could then give one that is only added.
+fn bpe_tokens(spec: &Spec) -> usize {
+    let is_one_character = |token: &AddedToken| token.content.chars().count() == 1;
+    let could_give_one = spec.ignore_merges || spec.stages.added.iter().any(is_one_character);
+    if could_give_one { own_tokens(spec) } else { spec.vocab.len() }
+}
+
+/// The number of tokens without the added ones at the end, which Hugging Face gives the same ids if
+/// they are not listed. A token that is listed can come from the model itself.
 fn own_tokens(spec: &Spec) -> usize {
     let count = spec.vocab.iter().count();
     if count < spec.vocab.len() {
