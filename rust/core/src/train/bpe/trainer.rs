@@ -109,7 +109,9 @@ impl Trainer {
 
     fn count_pairs(&mut self, watch: &Watch) -> Result<()> {
         if std::mem::replace(&mut self.is_counted, true) {
-            (self.floor, self.merges_left) = ((self.floor / 8).max(self.min_count), 0);
+            // An estimate mostly misses by little, and the rarest pairs are by far the most.
+            let divisor = if std::mem::take(&mut self.merges_left) > 0 { 2 } else { 8 };
+            self.floor = (self.floor / divisor).max(self.min_count);
         }
         // The old lists go first, so that both are never in memory at once.
         (self.table, self.positions) = Default::default();
@@ -119,10 +121,10 @@ impl Trainer {
         Ok(())
     }
 
-    /// With n merges left, the last will have about the count that the nth pair has now: from 0.63
-    /// of it upwards, measured on six corpora. Forgetting the pairs below keeps the table small.
+    /// With n merges left, the last will have about the count that the nth pair has now, or half of
+    /// it for superwords of prose. Forgetting the pairs well below that keeps the table small.
     fn raise_floor(&mut self) {
-        let floor = (self.table.count_at(self.merges_left) as f64 * 0.6) as u64;
+        let floor = (self.table.count_at(self.merges_left) as f64 * 0.4) as u64;
         if self.merges_left > 0 && floor > self.floor + self.floor / 3 {
             self.table = self.table.reaching(floor).collect();
             self.floor = floor;
