@@ -17,11 +17,11 @@ pub fn add_alphabet<'a>(spec: &mut Spec, words: impl Iterator<Item = &'a [u8]>) 
         }
         Alphabet::Chars { byte_fallback: true } => Vec::new(),
         Alphabet::Chars { byte_fallback: false } => {
-            let mut occurs = vec![false; char::MAX as usize + 1];
+            let mut occurs = vec![0; char::MAX as usize + 1];
             for word in words {
-                chars(word)?.for_each(|c| occurs[c as usize] = true);
+                chars(word)?.for_each(|c| occurs[c as usize] = 1);
             }
-            let seen = ('\0'..=char::MAX).filter(|&c| occurs[c as usize]);
+            let seen = memchr::memchr_iter(1, &occurs).filter_map(|c| char::from_u32(c as u32));
             seen.map(|c| c.to_string().into()).collect()
         }
     };
