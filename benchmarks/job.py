@@ -73,5 +73,10 @@ class Task:
 
 
 def our_library() -> Any:
-    """pairloom, imported late so that it weighs on no peer's memory."""
+    """pairloom, imported late so that it weighs on no peer's memory.
+
+    No library's imports are timed, so those that pairloom leaves until first use are made here.
+    """
+    for part in ("store.encode_files", "training.train"):
+        importlib.import_module(f"pairloom.{part}")
     return importlib.import_module("pairloom")

@@ -207,7 +207,8 @@ def test_ctrl_c_stops_the_work_inside_the_native_call(work):
 
 def test_importing_loads_nothing_heavy():
     output = run_script("import sys, pairloom; print(*sys.modules)")
-    heavy = {"numpy", "tqdm", "click", "huggingface_hub", "regex", "json", "pairloom.store"}
+    heavy = {"numpy", "tqdm", "click", "huggingface_hub", "regex", "json"}
+    heavy |= {"pairloom.corpus", "pairloom.store", "pairloom.training"}
     assert not heavy & set(output.split())
 
 

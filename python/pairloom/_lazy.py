@@ -7,7 +7,7 @@ import importlib
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
-__all__ = ["futures", "np", "npt", "require", "tiktoken"]
+__all__ = ["LazyModule", "futures", "np", "npt", "require", "tiktoken"]
 
 
 def require(module: str, extra: str, purpose: str) -> ModuleType:
@@ -20,7 +20,7 @@ def require(module: str, extra: str, purpose: str) -> ModuleType:
         ) from error
 
 
-class _LazyModule:
+class LazyModule:
     def __init__(self, name: str) -> None:
         self._module_name = name
 
@@ -39,7 +39,7 @@ if TYPE_CHECKING:
     import numpy.typing as npt
     import tiktoken
 else:
-    futures = _LazyModule("concurrent.futures")
-    np = _LazyModule("numpy")
-    npt = _LazyModule("numpy.typing")
-    tiktoken = _LazyModule("tiktoken")
+    futures = LazyModule("concurrent.futures")
+    np = LazyModule("numpy")
+    npt = LazyModule("numpy.typing")
+    tiktoken = LazyModule("tiktoken")

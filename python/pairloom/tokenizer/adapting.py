@@ -4,15 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from functools import partial
+from typing import TYPE_CHECKING
 
 import pairloom
 from pairloom import _core
 from pairloom._core import at_least, checked_threads
+from pairloom._lazy import LazyModule
 from pairloom._progress import progress_bar
 from pairloom.tokenizer.base import TokenizerBase
-from pairloom.training import learning
-from pairloom.training.counting import Countable, count_into
-from pairloom.training.settings import in_order
+
+if TYPE_CHECKING:
+    from pairloom.training import counting, learning, settings
+else:
+    counting = LazyModule("pairloom.training.counting")
+    learning = LazyModule("pairloom.training.learning")
+    settings = LazyModule("pairloom.training.settings")
 
 
 class Adapting(TokenizerBase):
@@ -20,10 +26,10 @@ class Adapting(TokenizerBase):
 
     def extend(
         self,
-        corpus: Countable,
+        corpus: counting.Countable,
         new_tokens: int,
         *,
-        preserve: Countable | None = None,
+        preserve: counting.Countable | None = None,
         min_frequency: int = 1,
         max_token_length: int | None = None,
         threads: int | None = None,
@@ -43,8 +49,8 @@ class Adapting(TokenizerBase):
         counter, preserved = _core.training.Counter.for_model(self._model, "extending"), None
         if preserve is not None:
             preserved = _core.training.Counter.for_preserving(self._model)
-            count_into(preserved, preserve, threads=threads, progress=progress)
-        count_into(counter, corpus, threads=threads, progress=progress)
+            counting.count_into(preserved, preserve, threads=threads, progress=progress)
+        counting.count_into(counter, corpus, threads=threads, progress=progress)
         with progress_bar(progress, "merging", new_tokens, "token") as advance:
             model = _core.training.extend(
                 self._model, counter, preserved, new_tokens, limits, threads, advance
@@ -55,7 +61,7 @@ class Adapting(TokenizerBase):
 
     def prune(
         self,
-        corpus: Countable,
+        corpus: counting.Countable,
         vocab_size: int,
         *,
         threads: int | None = None,
@@ -70,14 +76,14 @@ class Adapting(TokenizerBase):
         """
         vocab_size, threads = at_least(1, "vocab_size", vocab_size), checked_threads(threads)
         counter = _core.training.Counter.for_model(self._model, "pruning")
-        count_into(counter, corpus, threads=threads, progress=progress)
+        counting.count_into(counter, corpus, threads=threads, progress=progress)
         pruned = self._with_model(_core.training.prune(self._model, counter, vocab_size, threads))
         learning.warn_if_smaller(pruned.vocab_size, vocab_size, "there is nothing to prune")
         return pruned
 
     def retrain(
         self,
-        corpus: Countable | Sequence[Countable],
+        corpus: counting.Countable | Sequence[counting.Countable],
         vocab_size: int,
         *,
         weights: Iterable[float] | None = None,
@@ -98,7 +104,7 @@ class Adapting(TokenizerBase):
         vocab_size = at_least(0, "vocab_size", vocab_size)
         design = _core.training.Design.like(self._model, vocab_size, limits)
         corpora = learning.weighted(corpus, weights)
-        count = partial(count_into, threads=threads, progress=progress)
+        count = partial(counting.count_into, threads=threads, progress=progress)
         retrained = self._with_model(learning.learn(design, corpora, count, threads, progress))
         learning.warn_if_smaller(retrained.vocab_size, vocab_size, learning.NO_MORE_PAIRS)
         return retrained
@@ -109,7 +115,9 @@ class Adapting(TokenizerBase):
         >>> pairloom.train("data/english.txt", 400).with_special_tokens(["<user>"]).special_tokens
         {'<user>': 400}
         """
-        return self._with_model(_core.training.with_special_tokens(self._model, in_order(tokens)))
+        return self._with_model(
+            _core.training.with_special_tokens(self._model, settings.in_order(tokens))
+        )
 
     def with_added_tokens(self, tokens: Iterable[str]) -> pairloom.Tokenizer:
         """A tokenizer in which each of these words is one token wherever it occurs. No id moves.
@@ -117,7 +125,9 @@ class Adapting(TokenizerBase):
         >>> pairloom.train("data/english.txt", 400).with_added_tokens(["zorb"]).tokenize("zorbs")
         ['zorb', 's']
         """
-        return self._with_model(_core.training.with_added_tokens(self._model, in_order(tokens)))
+        return self._with_model(
+            _core.training.with_added_tokens(self._model, settings.in_order(tokens))
+        )
 
     def _with_first_merges(self, count: int) -> pairloom.Tokenizer:
         return self._with_model(_core.training.with_first_merges(self._model, count))

@@ -3,11 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Collection
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
-from pairloom.display.merges import Explanation
-from pairloom.display.tokens import Tokens
+from pairloom._lazy import LazyModule
 from pairloom.tokenizer.base import TokenizerBase
+
+if TYPE_CHECKING:
+    from pairloom.display import merges as explaining
+    from pairloom.display import tokens
+else:
+    explaining = LazyModule("pairloom.display.merges")
+    tokens = LazyModule("pairloom.display.tokens")
 
 
 class Showing(TokenizerBase):
@@ -23,7 +29,7 @@ class Showing(TokenizerBase):
         dropout: float = 0.0,
         seed: int | None = None,
         threads: int | None = None,
-    ) -> Tokens:
+    ) -> tokens.Tokens:
         """The tokens of `text` in colour, above their ids. The options are `encode`'s.
 
         A notebook and the prompt draw the result. In a script, `print` it.
@@ -41,9 +47,9 @@ class Showing(TokenizerBase):
             seed=seed,
             threads=threads,
         )
-        return Tokens(self, ids)
+        return tokens.Tokens(self, ids)
 
-    def explain(self, word: str | bytes) -> Explanation:
+    def explain(self, word: str | bytes) -> explaining.Explanation:
         """How a BPE model gets from the letters of `word` to its tokens, one merge a line.
 
         A notebook and the prompt draw the result. In a script, `print` it.
@@ -52,4 +58,4 @@ class Showing(TokenizerBase):
         start     |i|n|
         merge ... |in|
         """
-        return Explanation(self, word)
+        return explaining.Explanation(self, word)

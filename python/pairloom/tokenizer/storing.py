@@ -4,12 +4,16 @@ from __future__ import annotations
 
 import os
 from collections.abc import Collection, Mapping
-from typing import Any, Literal, cast
+from typing import TYPE_CHECKING, Any, Literal, cast
 
 import pairloom
-from pairloom._lazy import futures
-from pairloom.corpus.corpus import CorpusLike
+from pairloom._lazy import LazyModule, futures
 from pairloom.tokenizer.base import TokenizerBase
+
+if TYPE_CHECKING:
+    from pairloom.corpus import corpus as corpora
+else:
+    corpora = LazyModule("pairloom.corpus.corpus")
 
 
 class Storing(TokenizerBase):
@@ -17,7 +21,7 @@ class Storing(TokenizerBase):
 
     def encode_files(
         self,
-        corpus: CorpusLike,
+        corpus: corpora.CorpusLike,
         output: str | os.PathLike[str],
         *,
         eos: str | int | None = None,

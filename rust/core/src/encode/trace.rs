@@ -57,25 +57,33 @@ impl Trace {
         let has_split = model.spec().stages.all_splits().next().is_some();
         let may_skip_text =
             model.spec().unknown == Unknown::Skip && !model.symbols.spell_everything;
-        let Trace { spans, word_ids, part_start, words_begun, starts_stretch, .. } = self;
-        let (part_start, mut word_id) = (*part_start, *words_begun - 1);
+        let Trace { spans, word_ids, .. } = self;
+        spans.reserve(2 * indices.len());
+        word_ids.reserve(2 * indices.len());
+        let (part_start, mut word_id) = (self.part_start, self.words_begun - 1);
+        let mut room = [0; 4];
         for index in indices {
-            let begins =
-                if has_split { !words.starts_at_seam(index) } else { take(starts_stretch) };
-            word_id += i32::from(begins);
-            let mut add = |bytes| {
-                let [start, end] = words.origin(index, bytes);
-                spans.push([part_start + start, part_start + end]);
-                word_ids.push(word_id);
+            let begins = if has_split {
+                !words.starts_at_seam(index)
+            } else {
+                take(&mut self.starts_stretch)
             };
+            word_id += i32::from(begins);
             let (word, encoded) = (words.get(index), &encoder.encoded[index]);
+            let origins = words.origins(index);
+            let span_of = |bytes: Range<usize>| {
+                [part_start + origins[bytes.start][0], part_start + origins[bytes.end - 1][1]]
+            };
             // Most words are one token, whose length need not be fetched from the vocabulary.
             if encoded.len() == 1 && !may_skip_text {
-                add(0..word.len());
+                spans.push(span_of(0..word.len()));
+                word_ids.push(word_id);
             } else {
-                model.token_ranges(word, encoder.cache.ids(encoded, &mut [0; 4]), add);
+                let ids = encoder.cache.ids(encoded, &mut room);
+                model.token_ranges(word, ids, |bytes| spans.push(span_of(bytes)));
+                word_ids.resize(spans.len(), word_id);
             }
         }
-        *words_begun = word_id + 1;
+        self.words_begun = word_id + 1;
     }
 }

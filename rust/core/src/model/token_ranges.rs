@@ -20,8 +20,12 @@ impl Model {
                 walk_tokens(spec, word, ids, take)
             }
             _ => {
-                ids.iter().fold(0, |at, &id| {
-                    let end = word.len().min(at + text_length(spec, id, at));
+                (1..).zip(ids).fold(0, |at, (number, &id)| {
+                    // Fetching a length mostly misses the processor's cache.
+                    let takes_the_rest = number == ids.len() && !may_skip;
+                    let length =
+                        if takes_the_rest { word.len() } else { text_length(spec, id, at) };
+                    let end = word.len().min(at + length);
                     take(at.min(end - 1)..end);
                     end
                 });

@@ -29,7 +29,7 @@ fn items(pipeline: &Pipeline, parts: &[Part]) -> Vec<Item> {
                 let word = words.get(index);
                 items.push(Item::Word(
                     String::from_utf8_lossy(word).into(),
-                    words.origin(index, 0..word.len()),
+                    [words.origins(index)[0][0], words.origins(index)[word.len() - 1][1]],
                 ));
             }
         }

@@ -53,11 +53,10 @@ impl<'a> Words<'a> {
         if from == to { 0 } else { (self.ends[to - 1] - self.starts[from]) as usize }
     }
 
-    /// Where these `bytes` of a word stand in the caller's text. The page must be traced.
+    /// Where each byte of a word stands in the caller's text. The page must be traced.
     #[inline(always)]
-    pub fn origin(&self, index: usize, bytes: Range<usize>) -> Span {
-        let origins = &self.text.origins[self.starts[index] as usize..];
-        [origins[bytes.start][0], origins[bytes.end - 1][1]]
+    pub fn origins(&self, index: usize) -> &'a [Span] {
+        &self.text.origins[self.starts[index] as usize..self.ends[index] as usize]
     }
 
     /// Whether this goes on with the word before it, from which a seam parts it.

@@ -12,8 +12,9 @@ const STRETCH: usize = 256;
 impl Spec {
     /// How many merges come before tokens begin to span words; `None` if they never do.
     pub fn merges_within_words(&self) -> Option<usize> {
+        // A space alone leads to no next word. Classic BPE ends each word with one.
         let crosses = |merge: &Merge| {
-            self.vocab[merge.right].starts_with(b" ")
+            matches!(self.vocab[merge.right], [b' ', _, ..])
                 && !last_char(&self.vocab[merge.left]).is_some_and(char::is_whitespace)
         };
         let crossings: Vec<usize> =
