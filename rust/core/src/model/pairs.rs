@@ -92,6 +92,12 @@ impl<Buckets: Deref<Target = [Bucket]>, Results: Deref<Target = [Id]>> Pairs<Buc
         self.results.get(rank as usize).copied().unwrap_or(rank)
     }
 
+    /// Starts loading what [`Pairs::result`] will need.
+    #[inline(always)]
+    pub fn request_result(&self, rank: u32) {
+        prefetch(&self.results, (rank as usize).min(self.results.len()));
+    }
+
     /// The rank and the result of the merge of this pair.
     #[inline]
     pub fn merge_of(&self, left: Id, right: Id) -> Option<(u32, Id)> {

@@ -12,8 +12,9 @@ use crate::pipeline::Words;
 
 /// Words are looked up this many at a time, and then the misses among them are dealt with.
 pub const BATCH: usize = 512;
-/// How far the requests for slots run ahead of reading them.
-const AHEAD: usize = 32;
+/// How far the requests for slots run ahead of reading them. A word takes about a nanosecond, and
+/// memory over a hundred: with 32, encoding was a tenth slower.
+const AHEAD: usize = 256;
 
 /// Up to 15 bytes, filled up with their number. All zeros is no word.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Pod, Zeroable)]

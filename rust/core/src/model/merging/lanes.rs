@@ -201,6 +201,7 @@ impl Lanes {
             for index in 0..active {
                 let lane = next_merges[index % LANES].lane;
                 let least = lanes[lane as usize % LANES].least(simd);
+                pairs.request_result(least / WIDTH as u32);
                 next_merges[kept % LANES] = NextMerge { lane, least };
                 kept += usize::from(least < entry(NO_RANK, 0));
             }
