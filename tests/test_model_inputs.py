@@ -146,6 +146,15 @@ def test_word_ids_of_random_tokenizers_equal_tokenizers(seed):
         assert [row[-1] for row in rows_of(batch)] == [row[-1] for row in expected]
 
 
+@pytest.mark.parametrize("threads", [1, 3])
+def test_word_ids_start_afresh_in_each_long_text(threads):
+    """Blocks end both inside these texts and between them."""
+    ours, texts = both("roberta")[0], ["wool " * count for count in range(1_000, 5_000, 97)]
+    rows = [ours.encode_batch([text], details=True).word_ids for text in texts]
+    batch = ours.encode_batch(texts, details=True, threads=threads)
+    assert np.array_equal(batch.word_ids, np.concatenate(rows))
+
+
 def test_an_arrow_column_counts_spans_in_characters():
     ours, texts = both("roberta")[0], ["é 🧵  <mask> wool", "plain", ""]
     options = {"details": True, "allowed_special": "all"}

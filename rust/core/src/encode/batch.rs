@@ -75,8 +75,11 @@ impl Joiner {
         if !rows.ends.is_empty() {
             *open = OpenDocument::default();
         }
-        open.length += rows.trace.open_length;
-        open.words += rows.trace.words_begun;
+        // The words of a document that has ended must not count for the next.
+        if rows.trace.open_length > 0 {
+            open.length += rows.trace.open_length;
+            open.words += rows.trace.words_begun;
+        }
         place
     }
 
