@@ -138,3 +138,13 @@ def test_unigram_decides_close_calls_by_the_whole_word(seed, tmp_path):
     assert batch.word_ids.tolist() == [word for row in expected for word in row.word_ids]
     ends = {theirs.encode("ab" * count + "-----").tokens[-1] for count in range(1, 1000, 3)}
     assert ends == {"--", "---"}, "the model must have such a call"
+
+
+@pytest.mark.parametrize("text", ["?xxxa?a", "<unk>n", "<unk>n?a"])
+def test_unknown_text_ends_where_the_later_tokens_fit(text):
+    """The next token's text shows up sooner, inside what the unknown token stands for."""
+    theirs = Tokenizer(models.Unigram([("<unk>", 0), ("xx", -2), ("a", -3), ("n", -3)], 0))
+    ours = pairloom._core.encoding.unguarded_model(theirs.to_str())
+    expected = theirs.encode(text)
+    assert pairloom.Tokenizer(ours).encode(text) == expected.ids
+    assert pairloom.Tokenizer(ours).spans(text).tolist() == list(map(list, expected.offsets))

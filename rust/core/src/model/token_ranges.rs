@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use memchr::memmem::find;
+
 use super::{Algorithm, Id, Kind, Model, Spec, Symbol, Unknown};
 
 impl Model {
@@ -70,8 +72,8 @@ fn walk_symbols(
     });
 }
 
-/// For models in which a character may be known only as part of a longer token. Unknown text lasts
-/// until the next token shows up, and each of its fallback bytes spans all of it, as in Hugging Face.
+/// For models in which a character may be known only as part of a longer token. Each fallback byte
+/// of an unknown text spans all of it, as in Hugging Face.
 fn walk_tokens(spec: &Spec, word: &[u8], mut ids: &[Id], mut take: impl FnMut(Range<usize>)) {
     let mut at = 0;
     let is_byte = |id: Id| spec.vocab.kind(id) == Some(Kind::ByteFallback);
@@ -79,22 +81,36 @@ fn walk_tokens(spec: &Spec, word: &[u8], mut ids: &[Id], mut take: impl FnMut(Ra
         let rest = &word[at..];
         let is_own_byte = |&(&id, &byte): &(&Id, &u8)| is_byte(id) && spec.vocab[id] == [byte];
         let bytes = ids.iter().zip(rest).take_while(is_own_byte).count();
-        let until = |next: &Id, from: usize| {
-            let start = if is_byte(*next) { b"<0x" } else { &spec.vocab[*next] };
-            memchr::memmem::find(rest.get(from..)?, start).map(|at| from + at)
-        };
         let (count, skipped, length) = match spec.unknown {
             _ if bytes > 0 => (bytes, 0, bytes),
             // Hugging Face also takes the name of a byte for that token.
             _ if is_byte(*id) => (1, 0, "<0x41>".len()),
             Unknown::Token { id: unknown, .. } if unknown == *id => {
-                (1, 0, later.first().and_then(|next| until(next, 1)).unwrap_or(rest.len()))
+                (1, 0, unknown_length(spec, unknown, rest, later))
             }
-            Unknown::Skip => (1, until(id, 0).unwrap_or(0), spec.vocab[*id].len()),
+            Unknown::Skip => (1, find(rest, &spec.vocab[*id]).unwrap_or(0), spec.vocab[*id].len()),
             _ => (1, 0, spec.vocab[*id].len()),
         };
         let end = word.len().min(at + skipped + length);
         (0..count).for_each(|_| take((at + skipped).min(end - 1)..end));
         (at, ids) = (end, &ids[count..]);
     }
+}
+
+/// How much of `text` the `unknown` token at its start stands for: all up to where the `later` tokens
+/// fit. The next one alone may fit too soon, as `xx` does in `xxx` if `x` is unknown.
+fn unknown_length(spec: &Spec, unknown: Id, text: &[u8], later: &[Id]) -> usize {
+    let is_own_text = |id: Id| id != unknown && spec.vocab.kind(id) != Some(Kind::ByteFallback);
+    let count = later.iter().take_while(|&&id| is_own_text(id)).count();
+    let tokens = later[..count].iter().map(|&id| &spec.vocab[id]);
+    if count == later.len() {
+        return text.len().saturating_sub(tokens.map(<[u8]>::len).sum()).max(1);
+    }
+    let following = if count == 0 { b"<0x".to_vec() } else { Vec::from_iter(tokens).concat() };
+    // Hugging Face also takes the unknown token's name for that token.
+    let name = &spec.vocab[unknown];
+    let is_named = spec.vocab.kind(unknown) == Some(Kind::Ordinary) && text.starts_with(name);
+    let first_from = |from: usize| find(text.get(from..)?, &following).map(|at| from + at);
+    let after_name = if is_named { first_from(name.len()) } else { None };
+    after_name.or_else(|| first_from(1)).unwrap_or(text.len())
 }
