@@ -10,6 +10,9 @@ use crate::Id;
 use crate::base::text::{first_char, last_char, leading, trailing};
 use crate::{Error, Result};
 
+/// Each false start can cost as many steps as the longest token has bytes.
+const LONGEST_FOUND_BY_START: usize = 64;
+
 #[derive(Default)]
 pub struct Matcher {
     /// `None` if there is no token.
@@ -122,6 +125,9 @@ impl Matcher {
 /// The automaton's own search stops at each first byte of a token. Where that is a space, as in
 /// NeoX's runs of spaces, this took a third of the time of encoding.
 fn searcher_for_starts(tokens: &[AddedToken]) -> Option<packed::Searcher> {
+    if tokens.iter().any(|token| token.content.len() > LONGEST_FOUND_BY_START) {
+        return None;
+    }
     let starts = tokens.iter().map(|token| token.content.as_bytes().get(..2));
     let starts: BTreeSet<&[u8]> = starts.collect::<Option<_>>()?;
     starts.iter().any(|start| start[0] == b' ').then(|| packed::Searcher::new(starts))?
