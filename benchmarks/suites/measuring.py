@@ -96,7 +96,7 @@ JOBS = {
         target="1x",
     ),
     "spans": _spans,
-    "spans-batch": replace(_spans, title="spans of a batch", workload=batch_spans),
+    "spans-batch": replace(_spans, title="spans of a batch", workload=batch_spans, target=""),
     "dropout": replace(_spans, title="Dropout of 0.1", workload=dropout, target=""),
     "decode-batch": replace(
         _spans,

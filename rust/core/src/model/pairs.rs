@@ -95,7 +95,9 @@ impl<Buckets: Deref<Target = [Bucket]>, Results: Deref<Target = [Id]>> Pairs<Buc
     /// Starts loading what [`Pairs::result`] will need.
     #[inline(always)]
     pub fn request_result(&self, rank: u32) {
-        prefetch(&self.results, (rank as usize).min(self.results.len()));
+        if !self.ranks_are_ids() {
+            prefetch(&self.results, (rank as usize).min(self.results.len()));
+        }
     }
 
     /// The rank and the result of the merge of this pair.
