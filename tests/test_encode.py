@@ -122,6 +122,8 @@ def test_a_special_token_is_plain_text_unless_allowed():
 def test_decode_names_a_bad_id_and_its_position(container, id):
     with pytest.raises(ValueError, match=f"id {id} at position 2"):
         trained().decode(container([70, 71, id]))
+    with pytest.raises(ValueError, match=f"row 1: id {id} at position 2"):
+        trained().decode_batch([[70], container([70, 71, id])])
 
 
 @pytest.mark.parametrize("dtype", ["u1", "u2", "i2", "i4", "u4", "i8", "u8", ">i4"])

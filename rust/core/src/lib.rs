@@ -1,7 +1,7 @@
 //! The core of pairloom, with no Python in it. A module uses only those listed before it:
 //!
 //! ```text
-//! base → runtime → split → pipeline → model → corpus → formats, encode, decode → train, store
+//! base → runtime → split → pipeline → model → corpus → formats, train, encode, decode → store
 //! ```
 
 pub mod base;

@@ -1,6 +1,6 @@
 //! The steps from a text to its words, as plain data, in the order they run.
 
-use super::Normalizer;
+use super::normalize::Normalizer;
 use crate::Id;
 use crate::split::{Grammar, Split, always_cut};
 

@@ -1,6 +1,6 @@
 //! The training of a new vocabulary from start to end: what was asked for, and the steps to it.
 
-use super::adapt::{self, counting_stages, extend};
+use super::adapt::{self, Segmenter, counting_stages, extend};
 use super::blank::{self, Roles};
 use super::bpe::trainer::{Tie, Trainer};
 use super::count::{Counter, Sample, Settings, WEIGHT_UNIT, WordCounts, weighted_sum};
@@ -93,10 +93,10 @@ impl Design {
     pub fn train(
         &self,
         corpora: Vec<(Counter, f64)>,
-        threads: Option<usize>,
+        segmenter: Segmenter,
         watch: &Watch,
     ) -> Result<Spec> {
-        let mut limits = self.limits;
+        let (mut limits, threads) = (self.limits, segmenter.threads);
         if corpora.len() > 1 {
             limits.min_frequency = limits.min_frequency.saturating_mul(WEIGHT_UNIT);
         }
@@ -109,7 +109,7 @@ impl Design {
         let superwords = (self.superwords * self.vocab_size as f64).round() as usize;
         let within_words = self.vocab_size.saturating_sub(superwords);
         let mut spec =
-            self.first_stage(weighted_sum(counts, watch)?, within_words, limits, threads, watch)?;
+            self.first_stage(weighted_sum(counts, watch)?, within_words, limits, segmenter, watch)?;
         if !self.has_superwords() {
             return Ok(spec);
         }
@@ -120,7 +120,7 @@ impl Design {
             .map(|(sample, share)| Ok((sample.count(&spec.stages, threads, watch)?, share)));
         let counts = weighted_sum(counts.collect::<Result<_>>()?, watch)?;
         let new_tokens = superwords.min(self.vocab_size - spec.vocab.len());
-        extend(&Model::new(spec)?, counts, None, new_tokens, limits, threads, watch)
+        extend(&Model::new(spec)?, counts, None, new_tokens, limits, segmenter, watch)
     }
 
     /// Plain training, up to `size` tokens.
@@ -129,7 +129,7 @@ impl Design {
         counts: WordCounts,
         size: usize,
         limits: Limits,
-        threads: Option<usize>,
+        segmenter: Segmenter,
         watch: &Watch,
     ) -> Result<Spec> {
         let spec = self.with_alphabet(&counts)?;
@@ -138,7 +138,7 @@ impl Design {
         let falls_back = spec.alphabet == Alphabet::Chars { byte_fallback: true };
         // Extending knows how to add characters as it goes, and keeps SentencePiece's habits.
         if falls_back || is_sentencepiece_style(&spec) {
-            return extend(&Model::new(spec)?, counts, None, new_tokens, limits, threads, watch);
+            return extend(&Model::new(spec)?, counts, None, new_tokens, limits, segmenter, watch);
         }
         let cells = fresh::spell(&spec, counts.iter(), watch)?;
         drop(counts);

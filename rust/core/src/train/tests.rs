@@ -88,7 +88,9 @@ fn train(text: &str, superwords: f64, threads: usize) -> Spec {
     let mut counter = design.counter(1.0).unwrap();
     let pipeline = counter.pipeline().clone();
     counter.add(Texts::new(&texts, &pipeline), Some(threads), &watch).unwrap();
-    design.train(vec![(counter, 1.0)], Some(threads), &watch).unwrap()
+    let encode_each = crate::encode::each::encode_each;
+    let segmenter = super::adapt::Segmenter { encode_each, threads: Some(threads) };
+    design.train(vec![(counter, 1.0)], segmenter, &watch).unwrap()
 }
 
 #[test]

@@ -4,7 +4,9 @@
 
 use std::collections::BTreeMap;
 
+use pairloom_core::encode::each::encode_each;
 use pairloom_core::model::{Alphabet, Merge, Model};
+use pairloom_core::train::adapt::Segmenter;
 use pairloom_core::train::count::{Settings, WordCounts, file};
 use pairloom_core::train::{Design, Limits, Roles};
 use pairloom_core::{Result, Text, Watch};
@@ -31,6 +33,7 @@ fn merges(settings: &Settings, counts: &WordCounts) -> Result<Vec<Merge>> {
     let words: Vec<_> = counts.iter().map(|(word, count)| (Text::Bytes(word), count)).collect();
     let mut counter = design.counter(1.0)?;
     counter.add_repeated(&words, &watch)?;
-    let spec = design.train(vec![(counter, 1.0)], None, &watch)?;
+    let spec =
+        design.train(vec![(counter, 1.0)], Segmenter { encode_each, threads: None }, &watch)?;
     Ok(Model::new(spec).unwrap().spec().merges.clone())
 }

@@ -4,6 +4,7 @@ mod batch;
 pub mod chunks;
 mod columns;
 pub mod decode;
+mod id_rows;
 pub mod id_text;
 mod sequences;
 
@@ -20,7 +21,7 @@ use crate::calls::{detached, exception};
 use crate::ffi::lists;
 use crate::ffi::text::{decode_utf8, view};
 use crate::options::{Keywords, checked_threads};
-use decode::{RowDecoder, id_of};
+use id_rows::{RowDecoder, id_of};
 
 /// An argument that is checked later, for a better message than PyO3's.
 type Keyword<'py> = Option<Bound<'py, PyAny>>;

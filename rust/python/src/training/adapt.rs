@@ -1,6 +1,7 @@
 //! New tokenizers from an existing one.
 
-use pairloom_core::train::adapt;
+use pairloom_core::encode::each::encode_each;
+use pairloom_core::train::adapt::{self, Segmenter};
 use pyo3::prelude::*;
 
 use super::counts::Counter;
@@ -30,8 +31,9 @@ fn extend(
     let (counted, preserved) = (counter.0.take(), preserved.map(|words| &words.0.counts));
     detached(counter.py(), progress.as_ref(), |watch| {
         let counts = adapt::words(model.0.spec(), counted, threads, watch)?;
+        let segmenter = Segmenter { encode_each, threads };
         Model::new(adapt::extend(
-            &model.0, counts, preserved, new_tokens, limits.0, threads, watch,
+            &model.0, counts, preserved, new_tokens, limits.0, segmenter, watch,
         )?)
     })
 }
@@ -46,7 +48,8 @@ fn prune(
     let counted = counter.0.take();
     detached(counter.py(), None, |watch| {
         let counts = adapt::words(model.0.spec(), counted, threads, watch)?;
-        Model::new(adapt::prune(&model.0, &counts, vocab_size, threads, watch)?)
+        let segmenter = Segmenter { encode_each, threads };
+        Model::new(adapt::prune(&model.0, &counts, vocab_size, segmenter, watch)?)
     })
 }
 

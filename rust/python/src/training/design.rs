@@ -1,6 +1,8 @@
 //! Training a new vocabulary.
 
+use pairloom_core::encode::each::encode_each;
 use pairloom_core::model::Alphabet;
+use pairloom_core::train::adapt::Segmenter;
 use pairloom_core::train::{self, Limits, Roles};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
@@ -96,6 +98,9 @@ impl Design {
     ) -> PyResult<Model> {
         let corpora =
             counters.into_iter().map(|mut counter| counter.0.take()).zip(shares).collect();
-        detached(py, progress.as_ref(), |watch| Model::new(self.0.train(corpora, threads, watch)?))
+        let segmenter = Segmenter { encode_each, threads };
+        detached(py, progress.as_ref(), |watch| {
+            Model::new(self.0.train(corpora, segmenter, watch)?)
+        })
     }
 }

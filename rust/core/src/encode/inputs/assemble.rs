@@ -3,9 +3,9 @@
 use std::ops::Range;
 
 use super::arrangement::{Arrangement, Detail, Inputs, Truncation};
-use super::trim::Trimmer;
 use super::windows::{Windows, combinations, kept_lengths};
 use crate::encode::batch::{Batch, NO_INDEX};
+use crate::encode::trim::Trimmer;
 use crate::model::{Id, Layout, PairItem};
 use crate::{Error, Result, Watch};
 

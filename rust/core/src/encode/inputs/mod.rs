@@ -4,13 +4,11 @@
 
 mod arrangement;
 mod assemble;
-mod trim;
 mod windows;
 
 use std::iter::repeat_n;
 
 pub use arrangement::{Arrangement, Detail, Inputs, Side, Truncation};
-pub(super) use trim::Spaces;
 
 use super::call::Call;
 use super::{Batch, Encoder, Options};

@@ -6,7 +6,7 @@ use std::cmp::Reverse;
 use foldhash::HashMap;
 
 use super::reading::require_text;
-use super::segment::Segmenter;
+use super::segment::{Segmenter, word_model};
 use crate::model::spelling::is_sentencepiece_style;
 use crate::model::{Alphabet, Id, Kind, Model, Spec};
 use crate::train::bpe::cells::Cells;
@@ -32,7 +32,7 @@ pub fn extend(
     preserved: Option<&WordCounts>,
     new_tokens: usize,
     limits: Limits,
-    threads: Option<usize>,
+    segmenter: Segmenter,
     watch: &Watch,
 ) -> Result<Spec> {
     require_text(&counts)?;
@@ -47,13 +47,13 @@ pub fn extend(
     }
     missing.sort_by_key(|missing| (missing.count, Reverse(missing.c)));
 
-    let (joinings, segmenter) = (joinings(&with_missing), Segmenter::new(with_missing)?);
+    let (joinings, word_model) = (joinings(&with_missing), word_model(with_missing)?);
     let joining = |id: Id| joinings.get(id as usize).copied().unwrap_or(Joining::Never);
     let may_join = |&left: &Id, &right: &Id| {
         joining(left) != Joining::Never && joining(right) == Joining::Free
     };
     let mut cells = Cells::new(joinings.len());
-    segmenter.segment(&counts, threads, watch, |ids, count| {
+    segmenter.segment(word_model.clone(), &counts, watch, |ids, count| {
         ids.chunk_by(may_join)
             .try_for_each(|run| cells.push_word(run.iter().copied(), count, watch))
     })?;
@@ -63,12 +63,12 @@ pub fn extend(
     missing.iter().for_each(|missing| trainer.set_id(missing.symbol, 0));
     // The first new merge to change a word would join two of its old tokens, so none of those may.
     if let Some(preserved) = preserved {
-        segmenter.segment(preserved, threads, watch, |ids, _| {
+        segmenter.segment(word_model.clone(), preserved, watch, |ids, _| {
             ids.windows(2).for_each(|pair| trainer.refuse((pair[0], pair[1])));
             Ok(())
         })?;
     }
-    drop(segmenter);
+    drop(word_model);
     let spans_words = spec.stages.has_superword_split();
     Growth { spec: spec.clone(), trainer, new_tokens, limits, spans_words, missing }.run(watch)
 }

@@ -6,7 +6,7 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use super::reading::require_text;
-use super::segment::Segmenter;
+use super::segment::{Segmenter, word_model};
 use crate::model::merging::{Formation, formations, merge_by};
 use crate::model::{Id, Kind, Merge, Model, Spec, Vocab};
 use crate::train::count::WordCounts;
@@ -27,13 +27,13 @@ pub fn prune(
     model: &Model,
     counts: &WordCounts,
     vocab_size: usize,
-    threads: Option<usize>,
+    segmenter: Segmenter,
     watch: &Watch,
 ) -> Result<Spec> {
     let spec = model.spec();
     require_text(counts)?;
     let mut tokens = survey(model);
-    Segmenter::new(spec.clone())?.segment(counts, threads, watch, |ids, count| {
+    segmenter.segment(word_model(spec.clone())?, counts, watch, |ids, count| {
         add_uses(&mut tokens, ids, count);
         Ok(())
     })?;

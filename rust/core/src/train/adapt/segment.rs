@@ -2,55 +2,50 @@
 
 use std::sync::Arc;
 
-use crate::corpus::Texts;
-use crate::encode::{Encoder, Options};
 use crate::model::{Id, Kind, Model, Spec, Unknown};
 use crate::pipeline::Stages;
 use crate::train::count::WordCounts;
 use crate::{Result, Text, Watch};
 
-/// An encoder that takes each text as one word.
-pub struct Segmenter(Encoder);
+/// Takes the ids of one text.
+type Take<'a> = dyn FnMut(&[Id]) -> Result<()> + Send + 'a;
+
+/// Training knows nothing of the encoder, so its caller lends it one.
+#[derive(Clone, Copy)]
+pub struct Segmenter {
+    pub encode_each: EncodeEach,
+    pub threads: Option<usize>,
+}
+
+/// Gives the ids of each text to `Take`, in order and with no template.
+type EncodeEach = fn(Arc<Model>, &[Text], Option<usize>, &Watch, &mut Take) -> Result<()>;
+
+/// `spec`, but it takes each text as one word. What the vocabulary cannot spell is no error: it
+/// becomes an id past the vocabulary.
+pub fn word_model(spec: Spec) -> Result<Arc<Model>> {
+    let mut spec = Spec { stages: Stages::default(), ..spec };
+    if spec.unknown == Unknown::Error {
+        spec.unknown = Unknown::Token { id: spec.vocab.push(b"?", Kind::Added)?, fuse: false };
+    }
+    Model::new(spec).map(Arc::new)
+}
 
 impl Segmenter {
-    /// What the vocabulary cannot spell is no error here: it becomes an id past the vocabulary.
-    pub fn new(spec: Spec) -> Result<Self> {
-        let mut spec = Spec { stages: Stages::default(), ..spec };
-        if spec.unknown == Unknown::Error {
-            spec.unknown = Unknown::Token { id: spec.vocab.push(b"?", Kind::Added)?, fuse: false };
-        }
-        Encoder::new(Arc::new(Model::new(spec)?)).map(Segmenter)
-    }
-
-    /// Calls `take` with each word's ids and its count, in no fixed order.
-    pub fn segment(
-        &self,
+    /// Calls `take` with each word's ids and its count, in no fixed order. `model` is a
+    /// [`word_model`].
+    pub(super) fn segment(
+        self,
+        model: Arc<Model>,
         counts: &WordCounts,
-        threads: Option<usize>,
         watch: &Watch,
         mut take: impl FnMut(&[Id], u64) -> Result<()> + Send,
     ) -> Result<()> {
         let (words, counts): (Vec<_>, Vec<_>) =
             counts.iter().map(|(word, count)| (Text::Bytes(word), count)).unzip();
-        // A long word comes in several blocks.
-        let (mut counts, mut word) = (counts.into_iter(), Vec::new());
-        let take_block = |ids: &[Id], ends: &[usize]| {
-            let mut start = 0;
-            for (&end, count) in ends.iter().zip(&mut counts) {
-                word.extend_from_slice(&ids[start..end]);
-                take(&word, count)?;
-                word.clear();
-                start = end;
-            }
-            word.extend_from_slice(&ids[start..]);
-            Ok(())
-        };
+        let mut counts = counts.into_iter();
+        let mut take_word = |ids: &[Id]| take(ids, counts.next().expect("each word comes once"));
         // This is no progress of the kind that `watch` counts.
         let goes_on = |_| watch.check().is_ok();
-        let options = Options { add_special_tokens: false, ..Options::default() };
-        self.0.with_pipeline(&options, |pipeline| {
-            let feed = Texts::new(&words, pipeline);
-            self.0.encode_feed(feed, &options, threads, &Watch::new(&goes_on), take_block)
-        })
+        (self.encode_each)(model, &words, self.threads, &Watch::new(&goes_on), &mut take_word)
     }
 }
