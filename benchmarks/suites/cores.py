@@ -6,7 +6,6 @@ one core is Amdahl's law: a projection, which knows nothing of memory bandwidth 
 """
 
 import os
-import shutil
 import time
 from collections.abc import Callable
 from dataclasses import replace
@@ -19,9 +18,9 @@ from ..job import Job, Task, our_library
 
 CORES = 64
 FILES = 32
-# Each file is read this many times, which makes 1 GB. A job for 64 cores is far larger still, and
+# Each file is read this many times, which makes 2 GB. A job for 64 cores is far larger still, and
 # the cost that any call has is stated beside the share.
-COPIES = 5
+COPIES = 10
 
 
 def _cpu_seconds(work: Callable[[], object]) -> tuple[float, dict[str, float]]:
@@ -62,7 +61,7 @@ def _many_files(task: Task, form: str) -> object:
     ]
     for path, copy in product(paths.copy(), range(1, COPIES)):
         paths.append(Path(f"{copy}-{path}"))
-        shutil.copyfile(path, paths[-1])
+        os.link(path, paths[-1])
     os.sync()
     return our_library().Corpus(paths, separator=texts.SEPARATOR if form == "txt" else None)
 
