@@ -140,7 +140,7 @@ def test_unigram_decides_close_calls_by_the_whole_word(seed, tmp_path):
     assert ends == {"--", "---"}, "the model must have such a call"
 
 
-@pytest.mark.parametrize("text", ["?xxxa?a", "<unk>n", "<unk>n?a"])
+@pytest.mark.parametrize("text", ["?xxxa?a", "<unk>n", "<unk>n?a", "?<unk>n?a"])
 def test_unknown_text_ends_where_the_later_tokens_fit(text):
     """The next token's text shows up sooner, inside what the unknown token stands for."""
     theirs = Tokenizer(models.Unigram([("<unk>", 0), ("xx", -2), ("a", -3), ("n", -3)], 0))

@@ -107,10 +107,13 @@ fn unknown_length(spec: &Spec, unknown: Id, text: &[u8], later: &[Id]) -> usize 
         return text.len().saturating_sub(tokens.map(<[u8]>::len).sum()).max(1);
     }
     let following = if count == 0 { b"<0x".to_vec() } else { Vec::from_iter(tokens).concat() };
-    // Hugging Face also takes the unknown token's name for that token.
-    let name = &spec.vocab[unknown];
-    let is_named = spec.vocab.kind(unknown) == Some(Kind::Ordinary) && text.starts_with(name);
-    let first_from = |from: usize| find(text.get(from..)?, &following).map(|at| from + at);
-    let after_name = if is_named { first_from(name.len()) } else { None };
-    after_name.or_else(|| first_from(1)).unwrap_or(text.len())
+    // Hugging Face also takes the unknown token's name for that token, so no other starts inside it.
+    let (name, is_matched) =
+        (&spec.vocab[unknown], spec.vocab.kind(unknown) == Some(Kind::Ordinary));
+    let step = |at: usize| if is_matched && text[at..].starts_with(name) { name.len() } else { 1 };
+    let mut end = step(0);
+    while end < text.len() && (step(end) > 1 || !text[end..].starts_with(&following)) {
+        end += step(end);
+    }
+    end
 }
