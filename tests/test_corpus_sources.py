@@ -17,6 +17,7 @@ import pytest
 import pairloom
 from pairloom import Corpus
 from pairloom.corpus.sources import sources
+from tests.chats import CHATML, chat_tokenizer
 from tests.corpora import json_lines, random_documents, read, small_tokenizer, write, write_as
 
 DOCUMENTS = [*random_documents(300), "", "tiny"]
@@ -191,6 +192,33 @@ def test_ctrl_c_is_heard_while_a_pipe_is_stalled(tmp_path, command, written):
         time.sleep(0.2)
         process.send_signal(signal.SIGINT)
         assert (process.wait(30), process.stderr.read()) == (130, b"")
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        "Corpus('pipe', format='jsonl'), 'out', chat=True, chat_template=CHATML",
+        "[Corpus.from_texts(['a']), Corpus('pipe', format='jsonl')], 'out'",
+    ],
+)
+def test_ctrl_c_is_heard_while_chats_or_mixed_corpora_wait_for_a_pipe(tmp_path, arguments):
+    chat_tokenizer().save(tmp_path / "tok.json")
+    os.mkfifo(tmp_path / "pipe")
+    script = f"from pairloom import Corpus, load; CHATML = {CHATML!r}\n"
+    script += f"try: load('tok.json').encode_files({arguments})\n"
+    script += "except KeyboardInterrupt: print('stopped')"
+    with (
+        subprocess.Popen(
+            [sys.executable, "-c", script],
+            cwd=tmp_path,
+            stdout=subprocess.PIPE,
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        ) as process,
+        open(tmp_path / "pipe", "wb"),
+    ):
+        time.sleep(0.2)
+        process.send_signal(signal.SIGINT)
+        assert (process.wait(30), process.stdout.read()) == (0, b"stopped\n")
 
 
 def test_a_signal_handlers_exception_comes_through_a_codec(tmp_path, monkeypatch):

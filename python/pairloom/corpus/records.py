@@ -1,11 +1,13 @@
 """Whole records as Python objects, for fields that hold more than a string."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 from pairloom import _core
 from pairloom._progress import Advance
 from pairloom.corpus.files import FileRange, Files, check_downloads
+from pairloom.corpus.waiting import interruptibly
 
 
 class Place(NamedTuple):
@@ -45,10 +47,11 @@ def records(files: Files, advance: Advance | None, siblings: Sequence[str] = ("t
 def _json_records(files: Files, file_range: FileRange, advance: Advance) -> Records:
     import json
 
-    reader = _core.corpus.JsonRecords(file_range, file_range.options)
+    opening = partial(_core.corpus.JsonRecords, file_range, file_range.options)
+    reader = interruptibly(opening, [file_range], advance)
     key, describe, unreported = file_range.options.key, reader.place, file_range.size
     while True:
-        array, lines = reader.next_array()
+        array, lines = interruptibly(reader.next_array, [file_range], advance)
         if not lines:
             break
         try:

@@ -1,6 +1,7 @@
 """From the contents of a corpus to what each native call reads."""
 
 from collections.abc import Iterable, Iterator
+from functools import partial
 
 from pairloom import _core
 from pairloom._progress import Advance
@@ -17,6 +18,7 @@ from pairloom.corpus.files import (
     check_downloads,
 )
 from pairloom.corpus.skipped import Skipped
+from pairloom.corpus.waiting import interruptibly
 
 _OVERHEAD_PER_TEXT = 64
 # A Parquet file is divided into runs of row groups of this size, which threads decode at once.
@@ -112,7 +114,7 @@ def batches(
 
 def _packs(inputs: Inputs, size: int) -> Iterator[PackedTexts]:
     packer = _core.corpus.Packer(inputs)
-    while data := packer.next_pack(size):
+    while data := interruptibly(partial(packer.next_pack, size), inputs.inputs, None):
         yield PackedTexts(data)
     check_downloads(inputs.inputs)
     inputs.skipped.add(packer.skipped)
