@@ -226,6 +226,14 @@ def test_text_cannot_forge_a_special_character_after_saving(tmp_path):
     assert pairloom.load(tmp_path / "saved.json").encode("§") == [ours.unk_token_id]
 
 
+@pytest.mark.parametrize("model", [{}, {"type": "WordLevel", "unk_token": "z"}])
+def test_the_model_gives_a_special_token_that_the_normalizer_writes(model, tmp_path):
+    gap = {"type": "Replace", "pattern": {"Regex": "N{3,}"}, "content": "-"}
+    model = model | {"vocab": {"-": 0, "z": 1}, "merges": []}
+    file = small(model, normalizer=gap, added_tokens=[{"id": 0, "content": "-", "special": True}])
+    assert load(file, tmp_path).encode("NNNN") == [0]
+
+
 def test_an_added_token_decodes_as_its_latest_flags_say(tmp_path):
     added = [{"id": 6, "content": "<S>", "normalized": True}]
     file = small(added_tokens=added, normalizer=LOWERCASE, decoder={"type": "Fuse"})

@@ -100,6 +100,10 @@ fn documents(file_ranges: &[FileRange], reading: &Reading) -> Result<Vec<String>
 fn expected(bytes: &[u8], kind: u8) -> Option<Vec<String>> {
     let text = str::from_utf8(bytes).ok()?;
     let text = text.strip_prefix('\u{feff}').unwrap_or(text);
+    // Joined files have a byte order mark each, and Parquet is refused whatever its name.
+    if text.contains('\u{feff}') || text.starts_with("PAR1") {
+        return None;
+    }
     let between = |separator| {
         Some(text.split(separator).filter(|part| !part.is_empty()).map(String::from).collect())
     };

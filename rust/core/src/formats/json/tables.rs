@@ -7,7 +7,7 @@ use super::schema::AddedEntry;
 use crate::error::quoted;
 use crate::model::spelling::{Spelling, fallback_byte};
 use crate::model::{Alphabet, Id, Kind, Merge, Spec, Vocab};
-use crate::pipeline::AddedToken;
+use crate::pipeline::{AddedToken, Normalizer};
 use crate::{Error, Result, runtime};
 
 const UNRESOLVED: Merge = Merge { left: Id::MAX, right: Id::MAX, result: Id::MAX };
@@ -149,9 +149,17 @@ impl<'a> Tables<'a> {
     fn model_can_give(&self, token: &AddedToken, control: ControlTokens) -> bool {
         let is_symbol = token.content.chars().count() == 1;
         let finds_whole_tokens = self.spec.algorithm.name() != "BPE";
+        // GENA's file means the model to give the special `-` that it puts for a gap in DNA.
+        let writes_it = |step: &Normalizer| match step {
+            Normalizer::Replace { to, .. }
+            | Normalizer::ReplaceMatches { to, .. }
+            | Normalizer::Prepend(to) => to.contains(&token.content),
+            _ => false,
+        };
+        let is_written = self.spec.stages.normalizers.iter().any(writes_it);
         match control {
             // Nothing else could spell a byte.
-            ControlTokens::Guarded if token.is_control() => {
+            ControlTokens::Guarded if token.is_control() && !is_written => {
                 is_symbol && self.spec.alphabet == Alphabet::Bytes
             }
             ControlTokens::Guarded => is_symbol || finds_whole_tokens,
