@@ -109,6 +109,10 @@ impl Case<'_> {
         let splits = self.splits.iter().flatten();
         stages.splits = splits.map(|&choice| pick(choice, &SPLITS)).collect();
         stages.normalizers = self.normalizers.into_iter().flatten().map(normalizer).collect();
+        // The plain encoder cannot tell whether a normalizer has removed the first character.
+        if stages.prefix_space == PrefixSpace::First && !stages.normalizers.is_empty() {
+            stages.prefix_space = PrefixSpace::Always;
+        }
         for [flags, start, length] in self.added.into_iter().flatten() {
             let choices = self.choices.iter().skip(start.into()).take(usize::from(length % 3) + 1);
             let content = sample::text(&choices.copied().collect::<Vec<_>>());
