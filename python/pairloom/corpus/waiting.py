@@ -1,7 +1,10 @@
-"""Waiting for a native reader that lasts from call to call, and so hears no Ctrl-C itself."""
+"""Waiting for another thread, in a way that Ctrl-C can end."""
+
+from __future__ import annotations
 
 import threading
 from collections.abc import Callable, Iterable
+from queue import Empty, SimpleQueue
 from typing import TypeVar
 
 from pairloom._lazy import futures
@@ -14,8 +17,10 @@ _SECONDS_BETWEEN_CHECKS = 0.1
 
 
 def interruptibly(read: Callable[[], T], inputs: Iterable[object], advance: Advance | None) -> T:
-    """`read()`. If one of `inputs` may stall, it runs on a thread that is left behind when Ctrl-C
-    or `advance` raises an exception."""
+    """`read()` of a native reader, which lasts from call to call and so hears no Ctrl-C itself.
+
+    If one of `inputs` may stall, it runs on a thread that is left behind at an exception.
+    """
     if not any(isinstance(item, FileRange) and item.origin != "file" for item in inputs):
         return read()
     outcome: futures.Future[T] = futures.Future()
@@ -27,7 +32,21 @@ def interruptibly(read: Callable[[], T], inputs: Iterable[object], advance: Adva
             outcome.set_exception(error)
 
     threading.Thread(target=run, name="pairloom-reader", daemon=True).start()
-    while not futures.wait([outcome], _SECONDS_BETWEEN_CHECKS).done:
-        if advance:
-            advance(0)
-    return outcome.result()
+    return result_of(outcome, advance)
+
+
+def result_of(future: futures.Future[T], advance: Advance | None = None) -> T:
+    """`future.result()`, but it calls `advance` meanwhile, and lets Ctrl-C through on Windows too.
+
+    It waits on a native queue: a lock that is written in Python can break if Ctrl-C lands in it.
+    """
+    done: SimpleQueue[object] = SimpleQueue()
+    future.add_done_callback(done.put)
+    while True:
+        try:
+            done.get(timeout=_SECONDS_BETWEEN_CHECKS)
+        except Empty:
+            if advance:
+                advance(0)
+        else:
+            return future.result()

@@ -14,6 +14,7 @@ from pairloom import _core
 from pairloom._progress import Advance
 from pairloom.corpus.files import Contents, Files
 from pairloom.corpus.sources import size_of, sources
+from pairloom.corpus.waiting import result_of
 from pairloom.store.folder import OutputFolder, new_draft
 from pairloom.store.manifest import SavedTokenizer, Shard
 
@@ -83,13 +84,6 @@ class Job(NamedTuple):
         return writer
 
 
-def _wait_for(future: Future[None]) -> None:
-    """`future.result()`, in a way that lets Ctrl-C through on Windows too."""
-    while not future.done():
-        wait([future], 0.5)
-    future.result()
-
-
 def write_here(
     tokenizer: pairloom.Tokenizer,
     job: Job,
@@ -137,9 +131,9 @@ def write_here(
         for name, unit in drawn_units():
             pending.append(pool.submit(write, name, unit))
             while len(pending) >= pace.most_pending or (pending and pending[0].done()):
-                _wait_for(pending.popleft())
+                result_of(pending.popleft())
         while pending:
-            _wait_for(pending.popleft())
+            result_of(pending.popleft())
     finally:
         stopped.set()
         pool.shutdown(cancel_futures=True)
