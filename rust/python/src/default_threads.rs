@@ -19,6 +19,7 @@ pub fn set(threads: Option<usize>) -> PyResult<()> {
 }
 
 /// Reads the variable unless the number is known. A bad value fails every time.
+#[inline(always)]
 pub fn settle() -> PyResult<()> {
     if IS_SETTLED.load(Relaxed) { Ok(()) } else { set(None) }
 }

@@ -37,6 +37,7 @@ pub fn at_least(least: usize, name: &str, value: &Bound<'_, PyAny>) -> PyResult<
 
 /// The value of `threads=`. `None` stands for the process's default, which must then be valid.
 #[pyfunction]
+#[inline(always)]
 pub fn checked_threads(value: Option<&Bound<'_, PyAny>>) -> PyResult<Option<usize>> {
     match value {
         Some(value) => at_least(1, "threads", value).map(Some),
@@ -53,8 +54,18 @@ pub struct Keywords<'py> {
     pub seed: Option<Bound<'py, PyAny>>,
 }
 
+static WITH_TEMPLATE: Options = Options::plain(true);
+static WITHOUT_TEMPLATE: Options = Options::plain(false);
+
 impl Keywords<'_> {
-    #[inline]
+    /// The options, if there is nothing to check. Building them is a tenth of a short call.
+    #[inline(always)]
+    pub fn as_plain(&self) -> Option<&'static Options> {
+        let is_plain =
+            self.allowed_special.is_none() && self.max_length.is_none() && self.dropout == 0.0;
+        is_plain.then_some(if self.add_special_tokens { &WITH_TEMPLATE } else { &WITHOUT_TEMPLATE })
+    }
+
     pub fn check(self, py: Python<'_>, model: &Model) -> PyResult<Options> {
         Ok(Options {
             allowed_special: self

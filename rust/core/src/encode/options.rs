@@ -16,16 +16,20 @@ pub struct Options {
 
 impl Default for Options {
     fn default() -> Self {
-        Options {
-            allowed_special: Allowed::None,
-            add_special_tokens: true,
-            max_length: None,
-            dropout: None,
-        }
+        Options::plain(true)
     }
 }
 
 impl Options {
+    pub const fn plain(add_special_tokens: bool) -> Self {
+        Options {
+            allowed_special: Allowed::None,
+            add_special_tokens,
+            max_length: None,
+            dropout: None,
+        }
+    }
+
     /// How many ids `max_length` leaves beside this many of the template.
     #[inline]
     pub(super) fn room_beside(&self, template_length: usize) -> Result<Option<usize>> {

@@ -94,7 +94,7 @@ pub fn from_ids<'py>(py: Python<'py>, ids: &[Id]) -> PyResult<Bound<'py, PyList>
 }
 
 /// `[fill] * before + values + [fill] * after`
-#[inline]
+#[inline(always)]
 pub fn padded<'py, T: Item>(
     py: Python<'py>,
     values: &[T],

@@ -55,8 +55,7 @@ impl Tokenizer {
         self.encoder.model()
     }
 
-    /// The arguments of `encode` and its kin.
-    #[inline(always)]
+    /// The arguments of `count` and `spans`.
     fn checked<'a>(
         &self,
         text: &'a Bound<'_, PyAny>,
@@ -80,16 +79,24 @@ impl Tokenizer {
         lend: impl FnOnce(&[Id]) -> PyResult<T>,
         give: impl FnOnce(Vec<Id>) -> PyResult<T>,
     ) -> PyResult<T> {
-        let (view, options, threads) = self.checked(text, keywords, threads)?;
+        let (view, threads) = (view(text)?, checked_threads(threads.as_ref())?);
+        let checked;
+        let options = match keywords.as_plain() {
+            Some(plain) => plain,
+            None => {
+                checked = keywords.check(text.py(), self.model())?;
+                &checked
+            }
+        };
         if view.len() < WORTH_THREADS {
             return self
                 .encoder
-                .encode_here(view, &options, &Watch::default(), lend)
+                .encode_here(view, options, &Watch::default(), lend)
                 .map_err(exception)?;
         }
         give(
             detached(text.py(), None, |watch| {
-                self.encoder.encode_batch(&[view], &options, threads, watch)
+                self.encoder.encode_batch(&[view], options, threads, watch)
             })?
             .ids,
         )

@@ -37,7 +37,7 @@ pub struct WordEncoder {
     pub encoded: Vec<Encoded>,
     probes: Box<Probes>,
     merger: Box<Merger>,
-    queue: Box<Queue>,
+    queue: Queue,
     /// Made when tokens that span words first need it.
     superword_room: Option<Box<(Fragments, LateMerger)>>,
 }
