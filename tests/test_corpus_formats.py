@@ -88,6 +88,14 @@ def test_json_as_people_save_it(tmp_path, text, encoding):
     assert read(write(tmp_path / "a.json", text.encode(encoding)), encoding=encoding) == ["a", "b"]
 
 
+@pytest.mark.parametrize("number", ["-1", "1.5", "1e-5", "1E+5", "-Infinity"])
+def test_a_block_of_json_may_end_inside_a_number(tmp_path, number):
+    block_bytes = 256 << 10
+    for inside in range(1, len(number)):
+        start = '[{"scores": [1234567890,'.ljust(block_bytes - inside)
+        assert read(write(tmp_path / "a.json", start + number + '], "text": "a"}]')) == ["a"]
+
+
 @pytest.mark.parametrize(
     ("text", "fault"),
     [

@@ -102,10 +102,10 @@ impl<'a> JsonRecords<'a> {
             && (first == b'n' || (first == b'"' && !self.field.is_stated));
         loop {
             let unread = self.window.unread();
-            // A word at the very end, such as the "Na" of "NaN", may go on.
-            let word = unread.iter().rev().take(LONGEST_TOKEN);
-            let word = word.take_while(|byte| byte.is_ascii_alphabetic() && !self.window.is_last());
-            let known = &unread[..unread.len() - word.count()];
+            // The "Na" of "NaN" or the "1." of "1.5" would be taken for a fault, so it has to wait.
+            let may_go_on = |byte: &&u8| byte.is_ascii_alphabetic() || b"+-.".contains(byte);
+            let waiting = unread.iter().rev().take(LONGEST_TOKEN).take_while(may_go_on).count();
+            let known = &unread[..unread.len() - if self.window.is_last() { 0 } else { waiting }];
             let mut rest = known;
             self.fields.clear();
             let value = match is_bare {

@@ -91,7 +91,8 @@ fn random_file(rng: &mut fastrand::Rng) -> (Layout, String, Vec<String>) {
     let texts: Vec<_> = (0..rng.usize(..5)).map(|_| random_text(rng)).collect();
     let object = |text: &String, between: &str| {
         let text = serde_json::json!(text).to_string().replace('🦉', "\\ud83e\\udd89");
-        format!(r#"{{{between}"a": [1, NaN], "t": {text},{between}"z": -Infinity}}"#)
+        let numbers = "[1234567890, -1.5e-7, 2E+3, NaN, -Infinity]";
+        format!(r#"{{{between}"a": {numbers}, "t": {text},{between}"z": -Infinity}}"#)
     };
     let objects = |between| texts.iter().map(|text| object(text, between)).collect::<Vec<_>>();
     let (layout, expected): (_, Vec<_>) = match rng.usize(..11) {
