@@ -313,6 +313,13 @@ def test_a_text_file_that_holds_eos_needs_an_option(tmp_path, out, padding):
     assert rows(store) == [TOKENIZER.encode(text + EOS, allowed_special="all")]
 
 
+@pytest.mark.parametrize("word", ["the", "字字"])
+def test_eos_is_plain_text_beside_another_separator_wherever_blocks_end(tmp_path, out, word):
+    documents = [f"{EOS} {word}" * 100_000, "b"]
+    corpus = Corpus(write(tmp_path / "a.txt", "\n\n".join(documents)), separator="\n\n")
+    assert rows(TOKENIZER.encode_files(corpus, out, eos=EOS)) == expected_ids(documents)
+
+
 @pytest.mark.parametrize(
     "options", [{"eos": "<nope>"}, {"eos": 10**6}, {"allowed_special": {"x"}}, {"shard_bytes": 0}]
 )

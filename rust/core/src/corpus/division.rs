@@ -41,9 +41,11 @@ impl Divider<'_> {
         };
         let cut = from + self.last_cut(text)?;
         let around = &bytes[cut.saturating_sub(margin)..cut + margin];
-        let is_marked =
-            !self.stray_marker.is_empty() && memmem::find(around, self.stray_marker).is_some();
-        Some((if is_marked { bytes.len() } else { cut }, false))
+        // A block that holds the whole marker will be refused, wherever it ends.
+        let is_refused = layout.refuses_marker()
+            && !self.stray_marker.is_empty()
+            && memmem::find(around, self.stray_marker).is_some();
+        Some((if is_refused { bytes.len() } else { cut }, false))
     }
 
     fn last_cut(&self, text: &str) -> Option<usize> {

@@ -98,6 +98,11 @@ impl Field {
 }
 
 impl Layout {
+    /// Whether [`Reading::stray_marker`](super::Reading::stray_marker) is a fault in such a file.
+    pub(super) fn refuses_marker(&self) -> bool {
+        matches!(self, Layout::Whole | Layout::Lines)
+    }
+
     /// What ends a document, if a search can find that without reading from the file's start.
     pub(super) fn terminator(&self) -> Option<&Separator> {
         static LINE_END: Separator = Separator::LINE_END;

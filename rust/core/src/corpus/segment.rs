@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use memchr::{memchr_iter, memmem};
 
-use super::file_range::{FileRange, Layout};
+use super::file_range::FileRange;
 use super::input;
 use super::looks::{looks_binary, looks_like_records};
 use super::reading::Reading;
@@ -35,8 +35,7 @@ pub fn count_lines(bytes: &[u8]) -> usize {
 impl Segment {
     pub fn checked_text<'b>(&self, bytes: &'b [u8], stray_marker: Option<&str>) -> Result<&'b str> {
         // First, since a block that holds the marker may end anywhere.
-        if let (Some(marker), Layout::Whole | Layout::Lines) =
-            (stray_marker, &self.file_range.layout)
+        if let Some(marker) = stray_marker.filter(|_| self.file_range.layout.refuses_marker())
             && let Some(at) = memmem::find(bytes, marker.as_bytes())
         {
             let fault = format!(
