@@ -15,6 +15,9 @@ import pairloom
 
 TEXTS = ["a b", " The end.\n", "x<|tool|>  y", "one <mask> two</s> <image>three", ""]
 CHAT = [{"role": "user", "content": "hi"}]
+METASPACE = {"type": "Metaspace", "replacement": "▁", "prepend_scheme": "always"}
+UNMARK = {"type": "Replace", "pattern": {"String": "▁"}, "content": " "}
+STRIP = {"type": "Strip", "content": " ", "start": 1, "stop": 0}
 
 
 def write(folder, **files):
@@ -187,6 +190,27 @@ def test_a_subfolder_and_a_revision_of_a_local_folder(tmp_path):
         pairloom.load(tmp_path, subfolder="other")
     with pytest.raises(ValueError, match="revision"):
         pairloom.load(tmp_path / "text", revision="main")
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        {},
+        {"normalizer": None, "pre_tokenizer": METASPACE},
+        {
+            "normalizer": None,
+            "pre_tokenizer": {"type": "Sequence", "pretokenizers": [{"type": "Digits"}, METASPACE]},
+        },
+        {"decoder": METASPACE},
+        {"decoder": {"type": "Sequence", "decoders": [UNMARK, {"type": "Fuse"}, STRIP]}},
+    ],
+)
+def test_llama_without_a_prefix_space_neither_adds_nor_strips_one(steps, tmp_path):
+    file = json.loads(shapes.tokenizer_json("mistral").read_bytes()) | steps
+    stated = {"tokenizer_class": "LlamaTokenizer", "add_prefix_space": False}
+    ours = pairloom.load(write(tmp_path, tokenizer=file, tokenizer_config=stated))
+    for text in ("the end", " the end"):
+        assert "".join(ours.tokenize(text)) == ours.decode(ours.encode(text)) == text
 
 
 def test_a_transformers_tokenizer_is_followed_as_it_is_now(tmp_path):

@@ -120,12 +120,18 @@ fn set_prefix_space(spec: &mut Spec, add_prefix_space: bool) -> Result<()> {
 }
 
 fn drop_dummy_prefix(spec: &mut Spec) {
-    spec.stages
-        .normalizers
-        .retain(|step| !matches!(step, Normalizer::Prepend(text) if text == " "));
-    spec.stages.prefix_space = PrefixSpace::Never;
-    if let Decoding::Concatenate(leading @ LeadingSpaces::DropOne) = &mut spec.decoding {
-        *leading = LeadingSpaces::Keep;
+    let stages = &mut spec.stages;
+    stages.normalizers.retain(|step| !matches!(step, Normalizer::Prepend(text) if text == " "));
+    stages.prefix_space = PrefixSpace::Never;
+    stages.rewrites.iter_mut().for_each(|rewrite| rewrite.prefix = PrefixSpace::Never);
+    match &mut spec.decoding {
+        Decoding::Concatenate(leading @ LeadingSpaces::DropOne) => *leading = LeadingSpaces::Keep,
+        Decoding::Concatenate(_) => {}
+        Decoding::Steps(steps) => steps.iter_mut().for_each(|step| match step {
+            DecodingStep::Metaspace { strips_first, .. } => *strips_first = false,
+            DecodingStep::Strip { content: ' ', start, .. } => *start = 0,
+            _ => {}
+        }),
     }
 }
 
