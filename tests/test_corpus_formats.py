@@ -63,6 +63,17 @@ def test_json_under_no_name_is_not_taken_for_text(tmp_path, text):
         read(path)
 
 
+@pytest.mark.parametrize(
+    ("text", "fault"),
+    [('{"text": "a b c d e f g"}\n' * 3, "JSON records"), ("some words here and there \0", "NUL")],
+    ids=["records", "binary"],
+)
+def test_a_file_that_starts_at_the_end_of_a_block_is_looked_at_too(tmp_path, text, fault):
+    paths = [write(tmp_path / "a.txt", "a" * ((256 << 10) - 15)), write(tmp_path / "b", text)]
+    with pytest.raises(ValueError, match=fault):
+        read(paths)
+
+
 @pytest.mark.parametrize("name", ["a.txt", "a.md", "a"])
 def test_a_stated_field_is_never_ignored(tmp_path, name):
     with pytest.raises(ValueError, match="line 1: .*`field`"):

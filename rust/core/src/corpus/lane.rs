@@ -13,7 +13,7 @@ use super::looks::refuse_other_formats;
 use super::reading::{RECORD_LIMIT, Reading};
 use super::rows::{RowReader, Rows};
 use super::segment::{Segment, count_lines};
-use super::stream::{Stream, read_failure};
+use super::stream::{HEAD_BYTES, Stream, read_failure};
 use super::window::Window;
 use crate::pipeline::Pipeline;
 use crate::{Error, Result};
@@ -153,7 +153,8 @@ impl OpenFile<'_> {
         };
         block.append(&self.carried);
         self.carried.clear();
-        let (mut step, mut searched) = (block_bytes - start, 0);
+        // A file's first segment has to show what it is, however little room the block has left.
+        let (mut step, mut searched) = ((block_bytes - start).max(HEAD_BYTES.min(block_bytes)), 0);
         let has_more = loop {
             block.make_room(step);
             let room = &mut block.bytes[block.used..][..step];
