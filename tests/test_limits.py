@@ -63,6 +63,12 @@ def test_a_file_loads_up_to_the_limit_and_no_further(make, limit, tmp_path):
         load(make(limit + 1), tmp_path)
 
 
+def test_an_added_token_with_the_highest_id_that_json_can_state(tmp_path):
+    file = with_id(2**64 - 1) | {"added_tokens": [{"content": "x", "special": True}]}
+    with pytest.raises(ValueError, match=f"past the limit of {MOST_TOKENS}"):
+        load(file, tmp_path)
+
+
 def test_the_tokens_in_a_file(tmp_path):
     with pytest.raises(ValueError, match=f"number of tokens is past the limit of {MOST_TOKENS}"):
         load('{"model": {"vocab": [' + '["",0],' * (MOST_TOKENS + 1) + '["",0]]}}', tmp_path)

@@ -138,7 +138,7 @@ impl<'a> Tables<'a> {
                 self.ordinary(content)?;
             }
             let id = *ids.entry(content).or_insert(listed.unwrap_or(next_id));
-            next_id = next_id.max(id + 1);
+            next_id = next_id.max(id.saturating_add(1));
             tokens.push((token, Some(id)));
         }
         self.spec.add_tokens(tokens)
