@@ -31,12 +31,12 @@ mod texts;
 mod window;
 
 pub use file_range::{Compression, Dialect, Download, Field, FileRange, Layout, Origin, Shortened};
-pub use files::{Files, Input, Ticket};
+pub use files::{Files, Input};
 pub use gitignore::IgnoreRules;
 pub use json_stream::JsonRecords;
 pub use packer::{Packer, unpacked};
 pub use read_ahead::Order;
-pub use reading::{RECORD_LIMIT, Reading, Transcoder};
+pub use reading::{Reading, Transcoder};
 pub use rows::{Rows, TakeRow};
 pub use segment::place;
 pub use separator::Separator;

@@ -1,10 +1,8 @@
 //! Documents that are already in memory, as a feed.
 
-use crate::Part;
 use crate::pipeline::Pipeline;
-use crate::runtime::Feed;
-use crate::runtime::thread_count;
-use crate::{Result, Text};
+use crate::runtime::{Feed, thread_count};
+use crate::{Part, Result, Text};
 
 pub struct Texts<'a> {
     rest: &'a [Text<'a>],

@@ -11,7 +11,7 @@ use crate::{Error, Result};
 
 /// Below this many bytes, waking a thread costs more than it saves.
 const PARALLEL_BYTES: usize = 1 << 20;
-/// Asking for rows this far ahead made pooling 256 columns a fifth quicker; 8 gained a little less.
+/// Rows lie scattered in memory, so each is asked for this many terms before it is added.
 const TERMS_AHEAD: usize = 16;
 const CACHE_LINE: usize = 64;
 

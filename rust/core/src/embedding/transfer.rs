@@ -52,7 +52,7 @@ fn twins(old: &Model, new: &Model) -> Vec<i64> {
         };
         twins[id as usize] = twin.map_or(NO_TWIN, i64::from);
     }
-    // The remaining kind also holds tokens that only the template or the model itself names.
+    // Added tokens go by name. `stages` lacks those that only the template or the model gives.
     let named = |model: &'_ Model| -> foldhash::HashMap<Vec<u8>, Id> {
         let unlisted = model.spec().vocab.iter().filter(|&(_, _, kind)| kind == Kind::Added);
         let listed = model.spec().stages.added.iter();

@@ -29,7 +29,7 @@ pub fn encode_each(
         Ok(())
     };
     let encoder = Encoder::new(model)?;
-    let options = Options { add_special_tokens: false, ..Options::default() };
+    let options = Options::plain(false);
     encoder.with_pipeline(&options, |pipeline| {
         encoder.encode_feed(Texts::new(texts, pipeline), &options, threads, watch, take_block)
     })

@@ -7,7 +7,7 @@
 use once_cell::race::OnceBox;
 
 use crate::error::quoted;
-use crate::model::spelling::{Spelling, names, names_for_decoder, swapped};
+use crate::model::spelling::{Spelling, names_for_decoder, swapped};
 use crate::model::{Algorithm, Id, Kind, Model, Spec, Unknown};
 use crate::pipeline::{AddedToken, Change, Normalizer, Span, normalized_content};
 use crate::{Error, Result, Text};
@@ -38,11 +38,10 @@ impl Spaces {
 
 impl Table {
     fn of(spec: &Spec) -> Self {
-        let mut counts = Vec::from_iter(names(spec).iter().map(spaces));
-        let normalized_names = names_for_decoder(spec);
+        let mut counts = Vec::from_iter(names_for_decoder(spec).iter().map(spaces));
         for token in &spec.stages.added {
             let id = token.id as usize;
-            if token.lstrip || token.rstrip || spaces(&normalized_names[token.id]) != counts[id] {
+            if token.lstrip || token.rstrip || spaces(&token.content) != counts[id] {
                 counts[id] = IN_THE_TEXT;
             }
         }

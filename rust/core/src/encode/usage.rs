@@ -2,10 +2,9 @@
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use crate::Part;
-use crate::encode::{Encoder, Options};
+use super::{Encoder, Options};
 use crate::runtime::Feed;
-use crate::{Result, Watch};
+use crate::{Part, Result, Watch};
 
 pub struct Usage {
     /// How often each id occurs.

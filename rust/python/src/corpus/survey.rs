@@ -125,7 +125,7 @@ fn cut_head(py: Python<'_>, file_range: FileRangeArgument, most: u64) -> PyResul
 /// A whole file as UTF-8, without its byte order mark, which overrides `encoding`.
 #[pyfunction]
 fn decoded(data: &[u8], encoding: &str, name: PathBuf) -> PyResult<Vec<u8>> {
-    let encoding = Some(encoding).filter(|&name| name != "utf-8");
+    let encoding = Some(encoding).filter(|&encoding| encoding != "utf-8");
     corpus::decoded(data, encoding, transcoder, &name).map_err(raised)
 }
 

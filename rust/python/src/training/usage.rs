@@ -17,8 +17,7 @@ fn token_usage<'py>(
     threads: Option<usize>,
     progress: Option<Py<PyAny>>,
 ) -> PyResult<(Bound<'py, PyArray1<u64>>, u64)> {
-    let (encoder, options) =
-        (&tokenizer.encoder, Options { add_special_tokens: false, ..Options::default() });
+    let (encoder, options) = (&tokenizer.encoder, Options::plain(false));
     let usage = encoder.with_pipeline(&options, |pipeline| {
         Ok(source.read(py, pipeline, progress.as_ref(), |feed, watch| {
             pairloom_core::encode::usage::usage(encoder, feed, &options, threads, watch)

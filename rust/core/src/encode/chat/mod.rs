@@ -42,8 +42,7 @@ impl Encoder {
     ) -> Result<ChatBatch> {
         let texts: Vec<Text> = chats.iter().map(|chat| chat.rendered.text).collect();
         let encode = |texts: &[Text], allowed_special| {
-            let options =
-                Options { allowed_special, add_special_tokens: false, ..Options::default() };
+            let options = Options { allowed_special, ..Options::plain(false) };
             self.encode_bare(Inputs::single(texts), &options, true, threads, watch)
         };
         let all = encode(&texts, Allowed::All)?;

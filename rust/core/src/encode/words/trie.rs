@@ -94,7 +94,7 @@ impl Trie {
 
     fn request(&self, token: &[u8]) {
         self.symbols(token).fold(Cursor::ROOT.hash, |hash, symbol| {
-            let (hash, home) = self.home_of(hash, symbol);
+            let (hash, home) = home_of(hash, symbol, self.multiplier, self.nodes.len());
             prefetch(&self.nodes, home);
             hash
         });
@@ -106,7 +106,7 @@ impl Trie {
             if let Some(parent) = parent {
                 self.nodes[parent].children |= 1 << (symbol % 32);
             }
-            let (hash, home) = self.home_of(cursor.hash, symbol);
+            let (hash, home) = home_of(cursor.hash, symbol, self.multiplier, self.nodes.len());
             let place = self.probe(home, cursor.as_parent, symbol);
             self.nodes[home].token |= if place == home { 0 } else { DISPLACED };
             (self.nodes[place].parent, self.nodes[place].symbol) = (cursor.as_parent, symbol);
@@ -132,11 +132,6 @@ impl Trie {
         })
     }
 
-    #[inline(always)]
-    fn home_of(&self, parent_hash: u64, symbol: u32) -> (u64, usize) {
-        home_of(parent_hash, symbol, self.multiplier, self.nodes.len())
-    }
-
     /// The place of a child, or the empty one where it would go, searching from its home.
     #[inline(always)]
     fn probe(&self, mut place: usize, parent: u32, symbol: u32) -> usize {
@@ -152,7 +147,7 @@ impl Trie {
     /// Where `text` leads from the root, if the trie has it.
     pub fn after(&self, text: &[u8]) -> Option<Cursor> {
         self.symbols(text).try_fold(Cursor::ROOT, |cursor, symbol| {
-            let (hash, home) = self.home_of(cursor.hash, symbol);
+            let (hash, home) = home_of(cursor.hash, symbol, self.multiplier, self.nodes.len());
             let place = self.probe(home, cursor.as_parent, symbol);
             (self.nodes[place].parent != 0).then_some(Cursor { hash, as_parent: place as u32 + 2 })
         })

@@ -15,7 +15,7 @@ pub struct ModelFile {
     pub denormalizer: Option<Rules>,
 }
 
-#[derive(Clone, Message)]
+#[derive(Message)]
 pub struct Piece {
     #[prost(string, tag = "1")]
     pub name: String,
@@ -47,8 +47,6 @@ pub struct Trainer {
 
 #[derive(Message)]
 pub struct Rules {
-    #[prost(string, tag = "1")]
-    pub name: String,
     #[prost(bytes = "vec", tag = "2")]
     pub precompiled_charsmap: Vec<u8>,
     #[prost(bool, optional, tag = "3", default = "true")]

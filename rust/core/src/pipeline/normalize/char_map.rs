@@ -209,9 +209,7 @@ fn the_table_and_the_vectors_give_each_character_its_image() {
         strip_accents: true,
         lowercase: true,
     };
-    let is_assigned = |c: &char| (*c as u32) < 0x3_0000;
-    let text: String =
-        ('\0'..=char::MAX).filter(is_assigned).chain(('\0'..='\x7f').rev()).collect();
+    let text: String = ('\0'..'\u{30000}').chain(('\0'..='\x7f').rev()).collect();
     for map in [
         CharMap::Lowercase,
         CharMap::StripAccents,

@@ -73,6 +73,7 @@ pub fn between_classes(tables: &Tables) -> Vec<Vec<Option<Junctions>>> {
 
 fn distinct(states: &[u16]) -> Vec<u16> {
     let mut states = states.to_vec();
+    // Most repeats are neighbours, which leaves little to sort.
     states.dedup();
     states.sort_unstable();
     states.dedup();
