@@ -1,6 +1,7 @@
 """encode_chat: its ids, its options, its mask, and many conversations at once."""
 
 import dataclasses
+import datetime
 import gc
 import pickle
 import subprocess
@@ -202,13 +203,22 @@ def test_messages_become_plain_data():
         name: None = None
 
     messages = (
-        Message("user", [np.str_("a"), np.int64(1), object()]),
+        Message("user", [np.str_("a"), np.int64(1), np.array([{"b": 2}])]),
         assistant("", reasoning="r"),
     )
     template = "{{ messages[0]|tojson }}{{ messages[1].reasoning_content + messages[1].thinking }}"
-    expected = '{"role": "user", "content": ["a", 1, "<object>"]}rr'
+    expected = '{"role": "user", "content": ["a", 1, [{"b": 2}]]}rr'
     assert text_of(iter(messages), chat_template=template) == expected
     assert messages[1] == {"role": "assistant", "content": "", "reasoning": "r"}
+
+
+@pytest.mark.parametrize("value", [b"hi", {1}, datetime.date(2020, 1, 2), np.zeros((2, 2))])
+def test_a_value_that_json_lacks_may_be_there_but_is_never_written(value):
+    messages = [user([{"type": "image", "image": value}])]
+    assert text_of(messages, chat_template="{{ 'image' in messages[0].content[0] }}") == "True"
+    for written in ("messages|tojson", "messages", "messages[0].content[0].image", "'a' + x"):
+        with pytest.raises(ChatError, match=f"a value of type {type(value).__name__},"):
+            text_of(messages, chat_template="{{ " + written + " }}", x=value)
 
 
 def test_a_final_message_can_be_continued():
@@ -234,6 +244,7 @@ HOLDS_ITSELF["content"].append(HOLDS_ITSELF)
         ([user(None)], {}, ChatError, "has no attribute 'content'"),
         (CHAT, {"tools": ["{}"]}, TypeError, "tool 0 must be a JSON schema"),
         (CHAT, {"max_length": -1}, ValueError, "max_length must be at least 0"),
+        (CHAT, {"continue_final_message": "thinking"}, TypeError, "only content is continued"),
         (CHAT, {"tokenize": False}, TypeError, "tokenize is an option of transformers"),
         (CHAT, {"allowed_special": {"<nope>"}}, ValueError, "not a special token"),
         (CHAT, {"chat_template": "\n{% if %}"}, ValueError, "not valid at line 2"),

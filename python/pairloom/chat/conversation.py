@@ -2,11 +2,13 @@
 
 import dataclasses
 import inspect
+import re
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from pairloom._core.chat import Author
 from pairloom._lazy import require
+from pairloom.chat.results import ChatError
 from pairloom.chat.traced import TRACER, Traced, by_template, is_templates_own
 
 Message = dict[str, Any]
@@ -28,6 +30,8 @@ _ROLE_WORDS = {role: by_template(role) for role in ROLES}
 _MEDIA_WORDS = {kind: by_template(kind) for kind in ("image", "audio", "video")}
 _REASONING_FIELDS = ("reasoning_content", "thinking", "reasoning")
 _SCALARS = frozenset([str, int, float, bool, type(None)])
+_PLACEHOLDER = "<no JSON form: "
+_PLACEHOLDERS = re.compile(_PLACEHOLDER + r"(\w+)>")
 
 
 class _ToolResponse(dict[str, Any]):
@@ -37,7 +41,7 @@ class _ToolResponse(dict[str, Any]):
 def plain_data(value: Any) -> Any:
     """`value` in JSON's types, so that a template can call no method of a caller's object.
 
-    As in transformers, what has no such form, like an image, becomes its type's name: `<Image>`.
+    What has no such form becomes a placeholder, since templates only ask whether an image is there.
     """
     if type(value) in _SCALARS:
         return value
@@ -63,9 +67,19 @@ def plain_data(value: Any) -> Any:
         return {field.name: plain_data(getattr(value, field.name)) for field in fields}
     if callable(getattr(value, "model_dump", None)):
         return plain_data(value.model_dump())
-    if type(value).__module__ == "numpy" and getattr(value, "ndim", None) == 0:
-        return plain_data(value.item())
-    return f"<{type(value).__name__}>"
+    # pandas holds a list of dicts or of texts as an array of objects.
+    is_numpy = type(value).__module__ == "numpy" and hasattr(value, "ndim")
+    if is_numpy and (value.ndim == 0 or value.dtype == object):
+        return plain_data(value.tolist())
+    return f"{_PLACEHOLDER}{type(value).__name__}>"
+
+
+def refuse_placeholders(rendered: str) -> None:
+    if _PLACEHOLDER in rendered and (found := _PLACEHOLDERS.search(rendered)):
+        raise ChatError(
+            f"the chat template writes a value of type {found[1]}, which JSON does not have: "
+            "convert it to a str, a number, a list or a dict"
+        )
 
 
 def plain_messages(messages: Iterable[Any]) -> list[Message]:

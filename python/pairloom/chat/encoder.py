@@ -78,6 +78,8 @@ class ChatEncoder:
         threads: int | None = None,
     ) -> Chat:
         """One conversation, whose ids are usable even if its mask cannot be told."""
+        if isinstance(continue_final_message, str):  # transformers takes the name of a field
+            raise TypeError("continue_final_message is True or False: only content is continued")
         if continue_final_message and add_generation_prompt:
             raise ValueError("pass continue_final_message or add_generation_prompt, not both")
         format, variables, copies = self._prepare(messages, tools)
@@ -154,10 +156,8 @@ class ChatEncoder:
             raise ValueError(
                 f"no chat template is the default: choose one of {sorted(self._sources)}"
             )
-        formats, key = (
-            _FORMATS.setdefault(self._tokenizer, {}),
-            (self._sources[name], self._allowed),
-        )
+        formats = _FORMATS.setdefault(self._tokenizer, {})
+        key = (self._sources[name], self._allowed)
         if (format := formats.get(key)) is None:
             if len(formats) >= _REMEMBERED_FORMATS:
                 formats.clear()

@@ -9,7 +9,7 @@ from jinja2 import TemplateSyntaxError
 
 from pairloom import _core
 from pairloom._core.chat import Answers, Author, Framing, Guard
-from pairloom.chat.conversation import ROLES, Message
+from pairloom.chat.conversation import ROLES, Message, refuse_placeholders
 from pairloom.chat.framing import learn_framing, locate_answers
 from pairloom.chat.results import ChatError
 from pairloom.chat.template import compile_template
@@ -65,6 +65,7 @@ class ChatFormat:
             text, lost = self._template.render(names)
         except Exception as error:  # a template is a program, and can raise anything
             raise ChatError(f"the chat template failed: {str(error) or repr(error)}") from error
+        refuse_placeholders(text)
         for passage in set(lost):
             if token := next((token for token in self._written if token in passage), None):
                 raise ChatError(
