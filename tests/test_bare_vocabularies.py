@@ -215,6 +215,16 @@ def test_tekken_shifts_its_ranks_past_the_special_tokens(tmp_path):
     assert listed.decode([0, 1]) == "[THINK]<SPECIAL_1>"
 
 
+def test_only_the_same_vocabulary_is_saved_beside_a_tekken_json(tmp_path):
+    ours = pairloom.load(tekken(tmp_path))
+    for other in (ours.extend({"loom": 1}, 1), ours.with_special_tokens(["<new>"])):
+        with pytest.raises(ValueError, match="tekken.json holds another vocabulary"):
+            other.save_pretrained(tmp_path)
+    assert not (tmp_path / "tokenizer.json").exists()
+    ours.save_pretrained(tmp_path)
+    assert len(saved(pairloom.load(tmp_path), tmp_path)) == len(ours)
+
+
 @pytest.mark.parametrize(
     "config, reason",
     [

@@ -80,6 +80,35 @@ def test_a_folder_gives_the_ids_of_transformers_before_and_after_saving(shape, s
     assert ids_of(pairloom.load(tmp_path / "second")) == ids_of(ours)
 
 
+LANGUAGES = ["en_XX", "fr_XX", "eng_Latn", "fra_Latn", "__eng__", "__fra__"]
+
+
+@pytest.mark.parametrize(
+    "name, stated",
+    [
+        ("MBart", {"src_lang": "fr_XX"}),
+        ("MBart50", {"src_lang": None}),
+        ("Nllb", {}),
+        ("Nllb", {"src_lang": "fra_Latn", "legacy_behaviour": True}),
+        ("SeamlessM4T", {"src_lang": "fra"}),
+    ],
+)
+def test_a_translation_model_marks_the_language_of_its_settings(name, stated, tmp_path):
+    tokens = ["<s>", "<pad>", "</s>", "<unk>", "▁", "a", "b", *LANGUAGES, "<mask>"]
+    model = tokenizers.models.BPE({token: id for id, token in enumerate(tokens)}, [])
+    if name.startswith("MBart"):
+        model = tokenizers.models.Unigram([(token, -1.0) for token in tokens], 3)
+    file = tokenizers.Tokenizer(model)
+    file.pre_tokenizer = tokenizers.pre_tokenizers.Metaspace()
+    file.add_special_tokens([*tokens[:4], *tokens[7:]])
+    stated = {"tokenizer_class": f"{name}Tokenizer", **stated}
+    write(tmp_path, tokenizer=json.loads(file.to_str()), tokenizer_config=stated)
+    ours, theirs = pairloom.load(tmp_path), AutoTokenizer.from_pretrained(tmp_path)
+    for other in (theirs, saved(ours, tmp_path / "second")):
+        assert ours.tokenize("a") == [token.replace("▁", " ") for token in other("a").tokens()]
+        assert ours.encode_batch(["a"], ["b"]).ids.tolist() == other("a", "b").input_ids
+
+
 def test_the_older_files_add_their_tokens(tmp_path):
     folder = write(
         make_folder(tmp_path),
@@ -211,6 +240,12 @@ def test_a_tokenizers_tokenizer():
     assert pairloom.load(ours) is ours
     with pytest.raises(ValueError, match="split does not apply"):
         pairloom.load(theirs, split="gpt2")
+
+
+def test_our_own_tokenizer_can_be_made_to_skip():
+    ours = pairloom.train({"ab": 1}, 3, alphabet="chars", pad_token="<pad>")
+    skipping = pairloom.load(ours, on_unknown="skip")
+    assert (skipping.encode("azb"), skipping.pad_token_id) == (ours.encode("ab"), 0)
 
 
 def test_a_transformers_tokenizer_that_is_only_python_code_is_refused_by_name():

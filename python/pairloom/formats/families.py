@@ -74,6 +74,7 @@ CLIP = Family(
     _XLM_ROBERTA_TEMPLATE,
 )
 LLAMA = Family("sentencepiece", _roles(bos="<s>", eos="</s>", unk="<unk>") | _LEFT_WITH_BOS)
+MBART = Family(None, _ROBERTA_ROLES | {"src_lang": "en_XX"}, mask_takes_space=True)
 
 _BERT = Family("vocab.txt", _BERT_ROLES | _BERT_NORMALIZER | _TYPE_IDS, _BERT_TEMPLATE)
 _GPT2 = Family("vocab.json", _roles(bos=_END, eos=_END, unk=_END) | _NO_PREFIX)
@@ -138,6 +139,10 @@ _FAMILIES: dict[str, Family] = {
         refused=("do_lower_case", "split_by_punct"),
     ),
     "albert": Family(None, _DEBERTA_ROLES | _roles(unk="<unk>", pad="<pad>") | _TYPE_IDS),
+    "mbart": MBART,
+    "mbart50": MBART._replace(defaults={**MBART.defaults, "bos_token": None}),
+    "nllb": MBART._replace(defaults={**MBART.defaults, "src_lang": "eng_Latn"}),
+    "seamlessm4t": Family(None, _ROBERTA_ROLES | {"mask_token": None, "src_lang": "__eng__"}),
 }
 
 

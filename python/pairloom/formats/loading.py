@@ -121,7 +121,10 @@ def _from_object(source: Any, skip: bool) -> Tokenizer:
     from pairloom.formats import objects
 
     if isinstance(source, Tokenizer):
-        return source
+        if not skip:
+            return source
+        file, settings = source._snapshot()
+        return Tokenizer._from_snapshot(file, settings | {"on_unknown": "skip"})
     if isinstance(source, str):
         source = objects.encoding_named(source)
     if hasattr(source, "_mergeable_ranks"):

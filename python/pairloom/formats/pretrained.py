@@ -11,6 +11,7 @@ from typing import Any
 
 from pairloom import _core
 from pairloom.formats import model_folder, settings
+from pairloom.formats.loading import load
 from pairloom.formats.settings import ROLES
 
 _READ_THE_FILE_AS_IT_IS = {
@@ -32,6 +33,7 @@ def save(
     folder = Path(folder)
     stated = _settings(model, config, {role: token for role, token in roles.items() if token})
     _check_generation_config(folder / "generation_config.json", model, stated, config)
+    _check_tekken(folder / "tekken.json", model)
     older = model_folder.chat_template_files(folder)
     files = {folder / "tokenizer.json": _core.formats.to_portable_json(model)}
     # Processors look for the chat template in these files only.
@@ -111,6 +113,21 @@ def _chat_template_files(folder: Path, template: str | dict[str, str] | None) ->
             path = folder / model_folder.CHAT_TEMPLATE_FILE
         files[path] = source.encode()
     return files
+
+
+def _check_tekken(path: Path, model: _core.Model) -> None:
+    """Where mistral-common is installed, transformers opens this file in place of ours."""
+
+    def vocabulary(model: _core.Model) -> list[tuple[int, bytes | None]]:
+        tokens = _core.encoding.Tokenizer(model)._tokens()
+        # A model's two files may give a special token different names.
+        return [(id, None if kind == "added" else token) for id, token, kind in tokens]
+
+    if path.is_file() and vocabulary(load(path)._model) != vocabulary(model):
+        raise ValueError(
+            f"{path} holds another vocabulary, which transformers would prefer: remove that "
+            "file, or save the tokenizer in another folder"
+        )
 
 
 def _check_generation_config(

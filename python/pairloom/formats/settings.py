@@ -115,6 +115,7 @@ def for_tokenizer_json(
         # transformers numbers a new token itself, whatever id the settings give it.
         listed_tokens=tuple(token._replace(id=None) for token in listed),
         implied_tokens=tuple(token._replace(id=None) for token in implied),
+        template=_language_template(stated, family),
         add_prefix_space=_flag(stated, "add_prefix_space") if takes_prefix else None,
         drops_dummy_prefix=family is families.LLAMA and stated.get("add_prefix_space") is False,
         trim_offsets=_flag(stated, "trim_offsets") if "trim_offsets" in family.defaults else None,
@@ -223,6 +224,18 @@ def _template(stated: Mapping[str, Any], family: Family) -> Template:
     bos = tokens("bos_token") if stated.get("add_bos_token") else []
     eos = tokens("eos_token") if stated.get("add_eos_token") else []
     return Template(bos, eos, after_first=eos, before_second=bos, second_type_id=1)
+
+
+def _language_template(stated: Mapping[str, Any], family: Family) -> Template | None:
+    """A translation model marks the language of a text, whichever one its file was saved with."""
+    if not (default := family.defaults.get("src_lang")):
+        return None
+    language, eos = _content(stated["src_lang"] or default), _content(stated["eos_token"])
+    if default.startswith("__") and "__" not in language:
+        language = f"__{language}__"
+    if family is families.MBART or stated.get("legacy_behaviour"):
+        return Template([], [eos, language], [], [], 0)
+    return Template([language], [eos], [], [], 0)
 
 
 def _bert_normalizer(stated: Mapping[str, Any], family: Family) -> BertNormalizer | None:
