@@ -208,6 +208,15 @@ def test_saved_files_are_the_originals(tmp_path):
     assert_same(stock, type(fast).from_pretrained(tmp_path / "fast"))
 
 
+def test_its_class_reads_a_folder_as_the_originals_does(tmp_path):
+    stock_tokenizer("bpe").save_pretrained(tmp_path)
+    stock = transformers.GPT2TokenizerFast.from_pretrained(tmp_path)
+    file = json.loads((tmp_path / "tokenizer.json").read_bytes())
+    (tmp_path / "tokenizer.json").write_text(json.dumps(file | {"normalizer": {"type": "NFKC"}}))
+    theirs, ours = (t.from_pretrained(tmp_path) for t in (stock, pairloom.accelerate(stock)))
+    assert ours("ﬁne") == theirs("ﬁne")
+
+
 def test_threads_may_call_with_different_options():
     stock, fast = pair_of()
 

@@ -77,6 +77,9 @@ def _subclass_of(cls: type) -> Any:
     """
     bases = (Accelerated,) if cls is _Base else (cls, Accelerated)
     members = {"__slots__": (), "__module__": cls.__module__, "__doc__": cls.__doc__}
+    # transformers 5 reads a folder in another way for a class that has no `__init__` of its own.
+    if cls is not _Base and "__init__" in vars(cls):
+        members["__init__"] = vars(cls)["__init__"]
     return type(cls)(cls.__name__, bases, {**members, "_plain_class": cls})
 
 
