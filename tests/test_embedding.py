@@ -185,7 +185,8 @@ def test_nearest():
     ids, similarities = embedding.nearest(0)
     assert ids.tolist() == [5, 2, 1, 3, 4]
     np.testing.assert_allclose(similarities, [1, 0.5**0.5, 0, 0, -1])
-    assert embedding.nearest([3, 0], k=2)[0].tolist() == [0, 5]
+    assert embedding.nearest([3.0, 0.0], k=2)[0].tolist() == [0, 5]
+    assert embedding.nearest([5, 0], k=1)[0].tolist() == [[0], [5]]  # as many ids as columns
     for query, message in ((3, "direction"), (-1, "outside"), ([1.0, 2.0, 3.0], "2 numbers")):
         with pytest.raises(ValueError, match=message):
             embedding.nearest(query)

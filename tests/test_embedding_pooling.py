@@ -132,7 +132,7 @@ def test_slips_say_what_to_do(tok):
 def test_many_queries_are_answered_like_one_and_like_a_full_sort():
     rng = np.random.default_rng(0)
     embedding = Embedding.from_weight(np.repeat(np.eye(4)[rng.integers(0, 4, 20)], 2, axis=0))
-    for queries in ([5], [0, 7, 39], np.arange(4, dtype=np.uint32), np.eye(4)):
+    for queries in ([5], [0, 7, 39], np.arange(4), np.eye(4)):
         ids, similarities = embedding.nearest(queries, k=13)
         assert ids.shape == similarities.shape == (len(queries), 13)
         for query, row in zip(queries, ids.tolist(), strict=True):
@@ -143,4 +143,4 @@ def test_many_queries_are_answered_like_one_and_like_a_full_sort():
             assert row == embedding.nearest(query, k=13)[0].tolist()
     assert embedding.nearest([])[0].shape == (0, 10)
     with pytest.raises(ValueError, match="query 1 .* no direction"):
-        embedding.nearest([[1, 0, 0, 0], [0, 0, 0, 0]])
+        embedding.nearest([[1.0, 0, 0, 0], [0, 0, 0, 0]])

@@ -221,8 +221,8 @@ class Embedding:
     def nearest(self, id_or_vector: npt.ArrayLike, k: int = 10) -> tuple[Ids, Floats]:
         """The `k` ids of highest cosine similarity, best first, and those similarities.
 
-        Several ids or vectors give one row of each for every query. An id is not its own
-        neighbour. Exactly `embedding_dim` integers are a vector, unless they are `uint32`.
+        Integers are ids, and floats are vectors. Several queries give a row each. An id is not its
+        own neighbour.
 
         >>> embedding = pairloom.Embedding.from_weight([[1, 0], [0, 1], [9, 1]])
         >>> embedding.nearest(0, k=2)[0].tolist()

@@ -30,21 +30,19 @@ def nearest(weight: Floats, queries: npt.ArrayLike, k: int) -> tuple[Ids, Floats
     return ids.reshape(shape), similarities.reshape(shape)
 
 
-def _read(weight: Floats, queries: npt.ArrayLike) -> tuple[npt.NDArray[np.number], Ids | None]:
+def _read(weight: Floats, queries: npt.ArrayLike) -> tuple[Floats, Ids | None]:
     """The vector of each query, and the queries themselves if they are ids."""
     array, width = inputs.as_array(queries), weight.shape[1]
-    has_vectors = array.ndim > 0 and array.shape[-1] == width
-    # The ids of a `Batch` and of `encode_to_numpy` have a type that no vector has.
-    if has_vectors and array.dtype != np.uint32:
+    if array.dtype.kind == "f" and array.shape[-1:] == (width,):
         return array, None
-    if array.size and array.dtype.kind == "f":
+    if array.dtype.kind == "f" and array.size:
         raise ValueError(f"expected ids or vectors of {width} numbers, not of shape {array.shape}")
     ids = inputs.as_ids(queries)
     return inputs.run(weight, inputs.Lookup(ids), None), ids
 
 
-def _directions(vectors: npt.NDArray[np.number]) -> Floats:
-    doubles = vectors.astype(np.float64, casting="same_kind")
+def _directions(vectors: Floats) -> Floats:
+    doubles = vectors.astype(np.float64)
     lengths = np.linalg.norm(doubles, axis=1)
     if len(faulty := np.flatnonzero((lengths == 0) | ~np.isfinite(lengths))):
         query = faulty[0]
