@@ -1,6 +1,7 @@
 """Weights, normalizers, roles, retraining and preserving."""
 
 import json
+import math
 import random
 import unicodedata
 
@@ -42,7 +43,8 @@ def test_any_kind_of_corpus_takes_a_weight():
 
 
 @pytest.mark.parametrize(
-    "weights", [[1], [1, 2, 3], [0, 0], [-1, 2], [1, float("nan")], [1, float("inf")], "31", 3]
+    "weights",
+    [[1], [1, 2, 3], [0, 0], [-1, 2], [1, math.nan], [1, math.inf], "31", 3, {3, 1}, {0: 3, 1: 1}],
 )
 def test_wrong_weights_are_named(weights):
     with pytest.raises((ValueError, TypeError), match="weights"):

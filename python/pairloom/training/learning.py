@@ -2,7 +2,7 @@
 
 import math
 import warnings
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from numbers import Real
 from typing import Any, NamedTuple
 
@@ -29,7 +29,9 @@ def weighted(corpus: Any, weights: Iterable[float] | None) -> list[Weighted]:
         return [Weighted(corpus, 1.0)]
     if not isinstance(corpus, list | tuple):
         raise TypeError("with weights, the corpus must be a list with one corpus for each weight")
-    weights = list(weights) if isinstance(weights, Iterable) else [weights]
+    if isinstance(weights, Mapping | Set) or not isinstance(weights, Iterable):
+        raise TypeError(f"weights must be a list, in the order of the corpora, not {weights!r}")
+    weights = list(weights)
     if len(weights) != len(corpus):
         raise ValueError(f"there are {len(weights)} weights for {len(corpus)} corpora")
     if not all(isinstance(weight, Real) for weight in weights):
