@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import codecs
+import shutil
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -33,8 +34,6 @@ class Tokens:
 
     def lines(self, colour: bool) -> Iterator[str]:
         """Rows of tokens over rows of ids. Without colour, bars part the tokens."""
-        import shutil  # slow to import, for `import pairloom`
-
         room, bar = shutil.get_terminal_size().columns, " " if colour else "|"
         texts, ids, used, is_full = "", "", 0, False
         for index, cell in enumerate(self._cells()):
