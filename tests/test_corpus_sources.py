@@ -8,7 +8,7 @@ import subprocess
 import sys
 import threading
 import time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor
 
 import polars as pl
 import pyarrow as pa
@@ -219,6 +219,17 @@ def test_ctrl_c_is_heard_while_chats_or_mixed_corpora_wait_for_a_pipe(tmp_path, 
         time.sleep(0.2)
         process.send_signal(signal.SIGINT)
         assert (process.wait(30), process.stdout.read()) == (0, b"stopped\n")
+
+
+def test_a_task_that_its_executor_cancels_ends_the_wait():
+    class ShutDown(Executor):
+        def submit(self, *_):
+            future = Future()
+            future.cancel()
+            return future
+
+    with pytest.raises(CancelledError):
+        pairloom.count_words(Corpus.from_texts(["a"]), executor=ShutDown())
 
 
 def test_a_signal_handlers_exception_comes_through_a_codec(tmp_path, monkeypatch):

@@ -3,9 +3,12 @@
 import pickle
 import uuid
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
+from concurrent.futures import Executor, Future
 from contextlib import contextmanager
+from queue import SimpleQueue
 from typing import Any, TypeVar
+
+from pairloom.corpus.waiting import next_in
 
 Label = TypeVar("Label")
 Outcome = TypeVar("Outcome")
@@ -22,16 +25,18 @@ def running(
             "for Dask, pass client.get_executor()"
         )
     pending: dict[Future[Outcome], Label] = {}
+    done: SimpleQueue[Future[Outcome]] = SimpleQueue()
 
     def until(count: int) -> Iterator[tuple[Label, Outcome]]:
         while len(pending) > count:
-            # The timeout lets Ctrl-C through on Windows.
-            for future in wait(pending, 0.5, FIRST_COMPLETED).done:
-                yield pending.pop(future), future.result()
+            future = next_in(done)
+            yield pending.pop(future), future.result()
 
     def outcomes() -> Iterator[tuple[Label, Outcome]]:
         for label, task in tasks:
-            pending[executor.submit(_run, pickle.dumps(task), uuid.uuid4().hex)] = label
+            future = executor.submit(_run, pickle.dumps(task), uuid.uuid4().hex)
+            pending[future] = label
+            future.add_done_callback(done.put)
             yield from until(most_pending - 1)
         yield from until(0)
 

@@ -36,17 +36,20 @@ def interruptibly(read: Callable[[], T], inputs: Iterable[object], advance: Adva
 
 
 def result_of(future: futures.Future[T], advance: Advance | None = None) -> T:
-    """`future.result()`, but it calls `advance` meanwhile, and lets Ctrl-C through on Windows too.
-
-    It waits on a native queue: a lock that is written in Python can break if Ctrl-C lands in it.
-    """
-    done: SimpleQueue[object] = SimpleQueue()
+    """`future.result()`, by way of `next_in`."""
+    done: SimpleQueue[futures.Future[T]] = SimpleQueue()
     future.add_done_callback(done.put)
+    return next_in(done, advance).result()
+
+
+def next_in(queue: SimpleQueue[T], advance: Advance | None = None) -> T:
+    """`queue.get()`, but it calls `advance` meanwhile, and lets Ctrl-C through on Windows too.
+
+    The queue is native: a lock that is written in Python can break if Ctrl-C lands in it.
+    """
     while True:
         try:
-            done.get(timeout=_SECONDS_BETWEEN_CHECKS)
+            return queue.get(timeout=_SECONDS_BETWEEN_CHECKS)
         except Empty:
             if advance:
                 advance(0)
-        else:
-            return future.result()
