@@ -4,7 +4,13 @@ import numpy as np
 import pytest
 import torch
 import transformers
-from torch.utils.data import ConcatDataset, DataLoader, DistributedSampler
+from torch.utils.data import (
+    ConcatDataset,
+    DataLoader,
+    DistributedSampler,
+    IterableDataset,
+    default_collate,
+)
 
 import pairloom
 from tests.corpora import EOS, random_documents, small_tokenizer
@@ -66,9 +72,40 @@ def test_the_loss_of_packed_rows_is_that_of_their_documents_apart(store, attenti
     model, rows = tiny_model(attention), store[:12].packed(64)
     batch = next(iter(DataLoader(rows, len(rows))))
     apart = loss_of_documents_apart(model, rows)
-    assert model(**batch, use_cache=False).loss.item() == pytest.approx(apart, rel=1e-5)
+    assert model(**batch).loss.item() == pytest.approx(apart, rel=1e-5)
     del batch["position_ids"]
-    assert model(**batch, use_cache=False).loss.item() != pytest.approx(apart, rel=1e-3)
+    assert model(**batch).loss.item() != pytest.approx(apart, rel=1e-3)
+
+
+class Stream(IterableDataset):
+    def __init__(self, rows):
+        self.rows = rows
+
+    def __iter__(self):
+        return iter(self.rows)
+
+
+@pytest.mark.parametrize("given", ["workers", "stream", "collator", "function"])
+def test_a_loop_of_ones_own_keeps_packed_documents_apart(store, tmp_path, given):
+    model, rows, tokenizer = tiny_model(), store[:12].packed(64), transformers_tokenizer(tmp_path)
+    options = {
+        "workers": {"num_workers": 1, "multiprocessing_context": "spawn"},
+        "collator": {"collate_fn": transformers.DataCollatorWithPadding(tokenizer)},
+        "function": {"collate_fn": lambda rows: tokenizer.pad(rows, return_tensors="pt")},
+    }.get(given, {})
+    [batch] = DataLoader(Stream(rows) if given == "stream" else rows, len(rows), **options)
+    loss = model(**{key: value.to("cpu") for key, value in batch.items()}).loss.item()
+    assert loss == pytest.approx(loss_of_documents_apart(model, rows), rel=1e-5)
+
+
+def test_what_a_collator_chose_is_kept(store):
+    def first_batch(collator):
+        return next(iter(DataLoader(store.packed(16), 2, collate_fn=collator)))
+
+    chosen = {"attention_mask": torch.eye(2, 16), "use_cache": True}
+    batch = first_batch(lambda rows: default_collate(rows) | chosen)
+    assert all(batch[key] is value for key, value in chosen.items())
+    assert first_batch(len) == 2
 
 
 def trainer_of(model, rows, folder, **options):
@@ -77,6 +114,7 @@ def trainer_of(model, rows, folder, **options):
         per_device_train_batch_size=len(rows),
         per_device_eval_batch_size=len(rows),
         dataloader_num_workers=options.pop("workers", 0),
+        remove_unused_columns=options.pop("drops_columns", True),
         max_steps=1,
         use_cpu=True,
         save_strategy="no",
@@ -91,12 +129,15 @@ def transformers_tokenizer(folder):
     return transformers.PreTrainedTokenizerFast(tokenizer_file=file, pad_token=EOS)
 
 
-@pytest.mark.parametrize("given", ["nothing", "tokenizer", "workers", "collator", "wrapped rows"])
+@pytest.mark.parametrize(
+    "given", ["nothing", "tokenizer", "workers", "collator", "wrapped rows", "all columns"]
+)
 def test_the_trainer_keeps_packed_documents_apart(store, tmp_path, given):
     model, rows, tokenizer = tiny_model(), store[:12].packed(64), transformers_tokenizer(tmp_path)
     apart = pytest.approx(loss_of_documents_apart(model, rows), rel=1e-5)
     options = {
         "nothing": {},
+        "all columns": {"drops_columns": False},
         "workers": {"processing_class": tokenizer, "workers": 1},
         "collator": {"data_collator": transformers.DataCollatorForSeq2Seq(tokenizer)},
     }.get(given, {"processing_class": tokenizer})

@@ -50,7 +50,7 @@ class Dataset(ABC):
         return self._example(position_of(index, len(self), "example"))
 
     def __iter__(self) -> Iterator[Example]:
-        return map(self._example, range(len(self)))
+        return map(self.__getitem__, range(len(self)))
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} of {len(self):,} examples of {self.length:,} ids>"
