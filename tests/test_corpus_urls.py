@@ -21,7 +21,8 @@ class Handler(BaseHTTPRequestHandler):
 
     def do_GET(self):
         server, body = self.server, self.answer()
-        if server.drops > 0 and len(body) > server.drop_after:
+        asks_for_size = self.headers["Accept-Encoding"] == "identity"
+        if server.drops > 0 and len(body) > server.drop_after and not asks_for_size:
             server.drops -= 1
             body = body[: server.drop_after]
             server.on_drop()
@@ -40,8 +41,13 @@ class Handler(BaseHTTPRequestHandler):
         if wanted:
             body = whole[int(wanted[1]) : int(wanted[2]) + 1]
             self.send_header("Content-Range", f"bytes {wanted[1]}-{wanted[2]}/{len(whole)}")
-        self.send_header("Content-Length", str(len(body)))
-        self.send_header("ETag", f'"{hash(whole)}"')
+        if self.server.end_mark == "length":
+            self.send_header("Content-Length", str(len(body)))
+        elif self.server.end_mark == "chunks":
+            self.send_header("Transfer-Encoding", "chunked")
+            body = b"%x\r\n%s\r\n0\r\n\r\n" % (len(body), body)
+        if self.server.has_versions:
+            self.send_header("ETag", f'"{hash(whole)}"')
         self.end_headers()
         return body
 
@@ -50,7 +56,8 @@ class Handler(BaseHTTPRequestHandler):
 
 
 class Server(ThreadingHTTPServer):
-    has_ranges, drops, drop_after = True, 0, 20_000
+    has_ranges, has_versions, end_mark = True, True, "length"
+    drops, drop_after = 0, 20_000
 
     def on_drop(self):
         pass
@@ -96,6 +103,25 @@ def test_a_connection_that_always_drops_is_an_error(server, name):
     server.drops = 10**6
     with pytest.raises(OSError, match=f"{name} could not be read"):
         pairloom.count_words(f"{server.url}/{name}")
+
+
+def test_a_server_that_marks_no_end_is_refused(server):
+    write_as(server.folder / "a.jsonl", DOCUMENTS)
+    server.end_mark = None
+    with pytest.raises(OSError, match="neither a length nor chunks"):
+        read(f"{server.url}/a.jsonl")
+
+
+def test_chunks_are_taken_up_again_only_if_the_file_has_a_version(server):
+    write_as(server.folder / "a.jsonl", DOCUMENTS)
+    url, server.end_mark, server.drop_after = f"{server.url}/a.jsonl", "chunks", 300_000
+    server.drops = 1
+    assert read(url) == DOCUMENTS and server.drops == 0
+    server.has_versions = False
+    assert read(url) == DOCUMENTS
+    server.drops = 1
+    with pytest.raises(OSError, match="no size or version"):
+        read(url)
 
 
 @pytest.mark.parametrize("others", [[], [Corpus.from_texts(["a"])]])

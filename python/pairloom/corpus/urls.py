@@ -234,8 +234,20 @@ class Download:
             self._file = _open_for_ranges(url, self._planned.size)
             self._file.seek(position)
             return
+        if position > 0 and not any(self._planned):
+            raise ConnectionError(
+                "the connection dropped, and the server gives no size or version by which to know "
+                "the file again"
+            )
         system, path = _located(url)
         self._file = system.open(path, "rb", block_size=0)
+        headers = self._file.r.headers
+        is_chunked = "chunked" in headers.get("Transfer-Encoding", "").lower()
+        if not (self._planned.size or is_chunked or "Content-Length" in headers):
+            raise ConnectionError(
+                "the server sends neither a length nor chunks, so a dropped connection would pass "
+                "for the end: copy it to a file first"
+            )
         while position > 0:
             passed = len(self._file.read(min(position, _REQUEST_BYTES)))
             if not passed:
