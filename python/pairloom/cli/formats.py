@@ -10,7 +10,7 @@ import click
 import pairloom
 from pairloom import _core
 from pairloom.cli.options import tokenizer as tokenizer_options
-from pairloom.cli.output import printable
+from pairloom.cli.output import printable, save
 from pairloom.formats import settings
 
 _SHOWN_TOKENS = 8
@@ -35,8 +35,7 @@ def info(tokenizer: pairloom.Tokenizer, as_json: bool) -> None:
 @tokenizer_options.output
 def convert(tokenizer: pairloom.Tokenizer, output: str) -> None:
     """Write a tokenizer as a tokenizer.json, a rank file or a folder for transformers."""
-    tokenizer.save(output)
-    click.echo(f"{printable(output)}: {tokenizer.vocab_size:,} tokens")
+    save(tokenizer, output)
 
 
 def _facts(tokenizer: pairloom.Tokenizer) -> dict[str, Any]:

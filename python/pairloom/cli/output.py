@@ -1,12 +1,21 @@
 """Putting users' text and figures on a terminal."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 
 import click
 
+import pairloom
 from pairloom.display.terminal import columns, printable
 
-__all__ = ["print_table", "printable"]
+__all__ = ["print_table", "printable", "save"]
+
+
+def save(tokenizer: pairloom.Tokenizer, output: str) -> None:
+    """Write a tokenizer, and say so."""
+    tokenizer.save(output)
+    click.echo(f"{printable(output)}: {tokenizer.vocab_size:,} tokens")
 
 
 def print_table(rows: Sequence[Sequence[str]]) -> None:

@@ -14,7 +14,7 @@ from pairloom.cli.options import common
 from pairloom.cli.options import corpus as corpus_options
 from pairloom.cli.options import tokenizer as tokenizer_options
 from pairloom.cli.options.corpus import ReadCorpus
-from pairloom.cli.output import printable
+from pairloom.cli.output import save
 
 _BETWEEN_TOKENS = re.compile(r"(?<=[>\]])[,\s]+(?=[<\[])")
 _ONE_TOKEN = re.compile(r"[^,]*|,|<[^<>]*>")
@@ -49,11 +49,6 @@ def _corpora(
             "as in --weights 3,1, and put a glob in quotes"
         )
     return [read_corpus([path]) for path in paths]
-
-
-def _save(tokenizer: pairloom.Tokenizer, output: str) -> None:
-    tokenizer.save(output)
-    click.echo(f"{printable(output)}: {tokenizer.vocab_size:,} tokens")
 
 
 _paths = click.argument("paths", nargs=-1, metavar="[CORPUS]...")
@@ -127,7 +122,7 @@ def train(
     corpus = _corpora(read_corpus, paths, settings["weights"])
     with common.dask_executor(dask) as executor:
         tokenizer = pairloom.train(corpus, executor=executor, **splitting, **settings)
-    _save(tokenizer, output)
+    save(tokenizer, output)
 
 
 @click.command()
@@ -143,7 +138,7 @@ def retrain(
 ) -> None:
     """Train a new vocabulary with a tokenizer's steps, special tokens and templates."""
     corpus = _corpora(read_corpus, paths, settings["weights"])
-    _save(tokenizer.retrain(corpus, **settings), output)
+    save(tokenizer.retrain(corpus, **settings), output)
 
 
 @click.command()
