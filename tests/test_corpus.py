@@ -217,6 +217,8 @@ def test_senseless_options_are_named(options):
 def test_from_texts_names_mistakes():
     with pytest.raises(TypeError, match=r"from_texts\(\[text\]\)"):
         Corpus.from_texts("one text")
+    with pytest.raises(TypeError, match="only the keys of a dict"):
+        Corpus.from_texts({"text": ["a"]})
     with pytest.raises(TypeError, match="text 1 .* NoneType"):
         pairloom.count_words(Corpus.from_texts(["a", None]))
 

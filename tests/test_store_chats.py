@@ -7,6 +7,7 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -83,6 +84,12 @@ def test_each_format_gives_what_encode_chat_gives(tokenizer, tmp_path, name):
     elif name:
         write(corpus, json.dumps(RECORDS, indent=1) if name == "a.json" else lines(RECORDS))
     store = tokenizer.encode_files(corpus, tmp_path / "out", chat=True, shard_bytes=3000)
+    assert held(store) == expected(tokenizer)
+
+
+@pytest.mark.parametrize("make", [pa.array, lambda records: pl.Series(pa.array(records))])
+def test_a_column_in_memory_gives_what_its_file_gives(tokenizer, tmp_path, make):
+    store = tokenizer.encode_files(Corpus.from_texts(make(RECORDS)), tmp_path, chat=True)
     assert held(store) == expected(tokenizer)
 
 

@@ -31,6 +31,14 @@ def test_a_pandas_series(dtype):
     assert read(Corpus.from_texts(pd.Series(DOCUMENTS, dtype=dtype))) == DOCUMENTS
 
 
+@pytest.mark.parametrize(
+    "table", [pd.DataFrame({"text": DOCUMENTS}), datasets.DatasetDict(train=DATASET)]
+)
+def test_the_names_of_columns_or_splits_are_not_taken_for_texts(table):
+    with pytest.raises(TypeError, match="only the keys"):
+        Corpus.from_texts(table)
+
+
 def test_what_pandas_writes(tmp_path):
     frame = pd.DataFrame({"text": DOCUMENTS, "score": float("nan")})
     frame.to_csv(tmp_path / "a.csv.bz2", encoding="utf-8-sig")

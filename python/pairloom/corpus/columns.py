@@ -30,9 +30,26 @@ class Columns(NamedTuple):
     """Any thread may read a file, but what the user passed only the calling thread."""
 
 
+def library_of(value: object) -> str:
+    return type(value).__module__.partition(".")[0]
+
+
+def without_nulls(value: Any) -> Any:
+    """A table gives each struct every key that any row has, and a template would print those."""
+    if type(value) is list:
+        return [without_nulls(item) for item in value]
+    if type(value) is dict:
+        return {
+            key: item if type(item) is str else without_nulls(item)
+            for key, item in value.items()
+            if item is not None
+        }
+    return value
+
+
 def arrow_arrays(texts: Any) -> Iterable[Any] | None:
     """The Arrow data behind `texts`, or None if it is made of Python objects."""
-    library = type(texts).__module__.partition(".")[0]
+    library = library_of(texts)
     if library == "datasets" and type(texts).__name__ == "Column":
         return _dataset_arrays(texts)
     # pandas would convert Python strings, which needs pyarrow and fails on some that we take.

@@ -4,7 +4,6 @@ import copy
 import itertools
 import os
 from collections.abc import Iterable, Mapping
-from typing import Any
 
 from pairloom._core import at_least
 from pairloom.corpus.columns import Columns, arrow_arrays
@@ -89,6 +88,12 @@ class Corpus:
             raise TypeError(
                 "from_texts takes an iterable of texts, and would read one string a character at "
                 "a time: write Corpus.from_texts([text])"
+            )
+        is_frame = type(texts).__name__ == "DataFrame" and arrow_arrays(texts) is None
+        if is_frame or isinstance(texts, Mapping):
+            raise TypeError(
+                f"from_texts would read only the keys of a {type(texts).__name__}: give it the "
+                'texts themselves, as in data["text"]'
             )
         is_iterable = isinstance(texts, Iterable) or hasattr(texts, "__getitem__")
         if not is_iterable and arrow_arrays(texts) is None:
@@ -190,15 +195,9 @@ def _contents_of(member: Corpus | FilesMember | TextsMember, default_field: str 
     if isinstance(member, FilesMember):
         return member.contents(default_field)
     if default_field is not None:
-        return map(_as_python, member.items())
+        return member.records()
     columns = member.columns()
     return member.items() if columns is None else Members([columns])
-
-
-def _as_python(item: Any) -> Any:
-    """A row of pyarrow or of Polars as lists and dictionaries."""
-    convert = getattr(item, "as_py", None) or getattr(item, "to_list", None)
-    return item if convert is None else convert()
 
 
 def _members_of(contents: Contents) -> list[Files | Texts | Columns]:

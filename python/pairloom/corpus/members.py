@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from pairloom import _core
-from pairloom.corpus.columns import Column, Columns, arrow_arrays
+from pairloom.corpus.columns import Column, Columns, arrow_arrays, library_of, without_nulls
 from pairloom.corpus.files import File, FileRange, Files
 from pairloom.corpus.skipped import Skipped
 
@@ -38,6 +38,12 @@ def _with_field(file: File, field: str) -> File:
     return File(file.path, format, file.options._replace(field=stated, holds_lists=True))
 
 
+def _as_python(item: Any) -> Any:
+    """A row of pyarrow or of Polars as lists and dictionaries."""
+    convert = getattr(item, "as_py", None) or getattr(item, "to_list", None)
+    return item if convert is None else convert()
+
+
 class TextsMember:
     def __init__(self, texts: Iterable[Any]) -> None:
         self.texts = texts
@@ -54,6 +60,12 @@ class TextsMember:
         if hasattr(self.texts, "__next__") and self._was_read:
             raise self._refusal()
         return itertools.chain.from_iterable(self._started())
+
+    def records(self) -> Iterable[Any]:
+        """Items that hold more than a text, as lists and dictionaries."""
+        records = map(_as_python, self.items())
+        is_table = library_of(self.texts) in ("pyarrow", "polars")
+        return map(without_nulls, records) if is_table else records
 
     def columns(self) -> Columns | None:
         """The texts as Arrow data, if that is what they are."""

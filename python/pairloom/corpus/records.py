@@ -1,11 +1,12 @@
 """Whole records as Python objects, for fields that hold more than a string."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any, NamedTuple
 
 from pairloom import _core
 from pairloom._progress import Advance
+from pairloom.corpus.columns import without_nulls
 from pairloom.corpus.files import FileRange, Files, check_downloads
 from pairloom.corpus.waiting import interruptibly
 
@@ -23,15 +24,15 @@ class Place(NamedTuple):
 Records = Iterator[tuple[dict[str, Any], str, Place]]
 
 
-def records(files: Files, advance: Advance | None, siblings: Sequence[str] = ("tools",)) -> Records:
+def records(files: Files, advance: Advance | None) -> Records:
     """Yield each record that has its field, with the field's name and the record's place.
 
-    Of a table's other columns, only `siblings` are read.
+    Of a table's other columns, only `tools` is read.
     """
     report = advance or (lambda _: None)
     for file_range in files.ranges:
         if file_range.is_table:
-            yield from _rows(files, file_range, siblings, report)
+            yield from _rows(files, file_range, report)
         elif file_range.format in ("json", "jsonl"):
             yield from _json_records(files, file_range, report)
         else:
@@ -68,20 +69,18 @@ def _json_records(files: Files, file_range: FileRange, advance: Advance) -> Reco
     files.skipped.add(reader.skipped)
 
 
-def _rows(
-    files: Files, file_range: FileRange, siblings: Sequence[str], advance: Advance
-) -> Records:
+def _rows(files: Files, file_range: FileRange, advance: Advance) -> Records:
     from pairloom.corpus import tables
 
     def describe(row: int) -> str:
         return f"{file_range.name}, row {row}"
 
     key = file_range.options.key
-    with tables.opened(file_range, siblings) as table:
+    with tables.opened(file_range, ["tools"]) as table:
         for first, batch in table.batches(file_range.start, file_range.end):
             for row, record in enumerate(batch.to_pylist(), first + 1):
                 if record[key] is not None:
-                    yield record, key, Place(describe, row)
+                    yield without_nulls(record), key, Place(describe, row)
                 elif file_range.options.skips_missing:
                     files.skipped.add(1)
                 else:

@@ -39,9 +39,10 @@ def size_of(contents: Contents) -> int | None:
 def sources(
     contents: Contents, advance: Advance | None, *, in_order: bool = True
 ) -> Iterator[tuple[Source, Advance | None]]:
-    """Yield what to pass to each native call in turn, and where it should report its progress.
+    """Yield once: what to pass to the native call, and where it should report its progress.
 
-    If the documents need not come `in_order`, more files can be read at once.
+    The checks that end a reading run when the loop over this ends. If the documents need not come
+    `in_order`, more files can be read at once.
     """
     if isinstance(contents, list | PackedTexts):
         yield contents, advance

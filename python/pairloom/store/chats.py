@@ -88,12 +88,8 @@ def _of_texts(texts: Any, advance: Advance | None) -> Iterator[_Conversation]:
 
 
 def _of_files(files: Files, advance: Advance | None) -> Iterator[_Conversation]:
-    for file_range in files.ranges:
-        is_table = file_range.is_table
-        for record, field, place in records(files._replace(ranges=[file_range]), advance):
-            if is_table:
-                record = _without_nulls(record)
-            yield _conversation(record[field], record.get("tools"), place)
+    for record, field, place in records(files, advance):
+        yield _conversation(record[field], record.get("tools"), place)
 
 
 def _conversation(messages: Any, tools: Any, place: object) -> _Conversation:
@@ -103,16 +99,3 @@ def _conversation(messages: Any, tools: Any, place: object) -> _Conversation:
         except (ValueError, RecursionError) as error:
             raise ValueError(f"{place}: `tools` is a string, but not JSON: {error}") from None
     return _Conversation(messages, tools, place)
-
-
-def _without_nulls(value: Any) -> Any:
-    """A table gives each struct every key that any row has, and a template would print those."""
-    if type(value) is list:
-        return [_without_nulls(item) for item in value]
-    if type(value) is dict:
-        return {
-            key: item if type(item) is str else _without_nulls(item)
-            for key, item in value.items()
-            if item is not None
-        }
-    return value
