@@ -1,5 +1,6 @@
 """URLs, against a server that the test starts, and fsspec's file system in memory."""
 
+import contextlib
 import re
 import sys
 import threading
@@ -10,6 +11,7 @@ import pytest
 
 import pairloom
 from pairloom import Corpus
+from pairloom.corpus import urls
 from tests.corpora import json_lines, random_documents, read, small_tokenizer, write_as
 
 DOCUMENTS = random_documents(2000)
@@ -21,8 +23,7 @@ class Handler(BaseHTTPRequestHandler):
 
     def do_GET(self):
         server, body = self.server, self.answer()
-        asks_for_size = self.headers["Accept-Encoding"] == "identity"
-        if server.drops > 0 and len(body) > server.drop_after and not asks_for_size:
+        if server.drops > 0 and len(body) > server.drop_after:
             server.drops -= 1
             body = body[: server.drop_after]
             server.on_drop()
@@ -113,15 +114,18 @@ def test_a_server_that_marks_no_end_is_refused(server):
 
 
 def test_chunks_are_taken_up_again_only_if_the_file_has_a_version(server):
-    write_as(server.folder / "a.jsonl", DOCUMENTS)
-    url, server.end_mark, server.drop_after = f"{server.url}/a.jsonl", "chunks", 300_000
-    server.drops = 1
-    assert read(url) == DOCUMENTS and server.drops == 0
+    whole = write_as(server.folder / "a.jsonl", DOCUMENTS).read_bytes()
+    url, server.end_mark = f"{server.url}/a.jsonl", "chunks"
+
+    def after_a_drop():
+        with contextlib.closing(urls.Download(url, urls.stamp(url), 1000)) as download:
+            return b"".join(iter(lambda: download.read(len(whole)), b""))
+
+    assert after_a_drop() == whole[1000:]
     server.has_versions = False
     assert read(url) == DOCUMENTS
-    server.drops = 1
     with pytest.raises(OSError, match="no size or version"):
-        read(url)
+        after_a_drop()
 
 
 @pytest.mark.parametrize("others", [[], [Corpus.from_texts(["a"])]])
