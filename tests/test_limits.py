@@ -2,15 +2,19 @@
 
 import base64
 import json
+import os
 import struct
 
+import numpy as np
 import pytest
 import shapes
+import zstandard
 from chats import chat_tokenizer, user
 from samples import unmerged
 from test_formats_json import load, small
 
 import pairloom
+from pairloom import _core
 
 MOST_TOKENS = 2_097_150
 
@@ -120,6 +124,28 @@ def test_a_text_for_spans():
     # The system gives no memory to zeros that are never read.
     with pytest.raises(ValueError, match=f"past the limit of {2**31 - 1}"):
         unmerged().spans(bytes(2**31))
+    with pytest.raises(ValueError, match=f"past the limit of {2**31 - 1}"):
+        unmerged().encode_batch([bytes(2**31)], details=True)
+
+
+def test_the_ids_of_a_stored_document(tmp_path):
+    # `encode_files` would first write 4 GiB, so the writer is handed zeros that it never reads.
+    shard_format = _core.store.ShardFormat("uint16", 256, True)
+    writer = _core.store.ShardWriter(str(tmp_path / "draft"), shard_format, None)
+    with pytest.raises(ValueError, match=f"ids in a document .* past the limit of {2**31 - 1}"):
+        writer.add_chats(np.zeros(2**31, np.uint32), np.zeros(2**31, np.uint8), [2**31])
+
+
+@pytest.mark.parametrize("name, start", [("a.json.zst", b'[{"text": "'), ("a.csv.zst", b'text\n"')])
+def test_a_record_without_end(name, start, tmp_path):
+    path = tmp_path / name
+    path.write_bytes(zstandard.compress(start) + zstandard.compress(b"a" * 2**24) * 4096)
+    with pytest.raises(ValueError, match=f"record's length is past the limit of {256 << 20}"):
+        pairloom.count_words(path)
+
+
+def test_the_threads_of_a_call():
+    assert 256 <= _core.runtime.thread_count(10**9) <= max(256, os.cpu_count())
 
 
 def test_the_source_of_a_chat_template():
