@@ -37,8 +37,15 @@ class DecodeStream:
         """
 
 def decode_rows(
-    tokenizer: Tokenizer, rows: Iterable[Iterable[SupportsIndex]], skip_special: bool
+    tokenizer: Tokenizer,
+    rows: Iterable[Iterable[SupportsIndex]],
+    skip_special: bool,
+    threads: int | None,
 ) -> list[str]: ...
 def decode_flat(
-    tokenizer: Tokenizer, ids: NDArray[np.uint32], offsets: NDArray[np.int64], skip_special: bool
+    tokenizer: Tokenizer,
+    ids: NDArray[np.uint32],
+    offsets: NDArray[np.int64],
+    skip_special: bool,
+    threads: int | None,
 ) -> list[str]: ...

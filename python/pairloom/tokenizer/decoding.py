@@ -14,16 +14,24 @@ class Decoding(TokenizerBase):
     __slots__ = ()
 
     def decode_batch(
-        self, rows: Iterable[Iterable[SupportsIndex]], *, skip_special_tokens: bool = False
+        self,
+        rows: Iterable[Iterable[SupportsIndex]],
+        *,
+        skip_special_tokens: bool = False,
+        threads: int | None = None,
     ) -> list[str]:
         """`decode` of each row: lists, arrays or a `Batch`.
+
+        A list of lists, or a `Batch`, is decoded on all cores, or on at most `threads`.
 
         >>> tok.decode_batch(tok.encode_batch(["red wool", "a loom"]))
         ['red wool', 'a loom']
         """
         if isinstance(rows, Batch):
-            return _core.decoding.decode_flat(self, rows.ids, rows.offsets, skip_special_tokens)
-        return _core.decoding.decode_rows(self, rows, skip_special_tokens)
+            return _core.decoding.decode_flat(
+                self, rows.ids, rows.offsets, skip_special_tokens, threads
+            )
+        return _core.decoding.decode_rows(self, rows, skip_special_tokens, threads)
 
     def decode_stream(
         self, prompt_ids: Iterable[SupportsIndex] = (), *, skip_special_tokens: bool = False

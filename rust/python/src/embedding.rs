@@ -12,7 +12,7 @@ use pyo3::prelude::*;
 use pyo3::types::PyList;
 
 use crate::calls::{detached, exception};
-use crate::ffi::lists::read_ids;
+use crate::ffi::ints::read_ids;
 use crate::model::Model;
 use crate::tokenizer::Tokenizer;
 

@@ -6,6 +6,7 @@ use steps::State;
 
 use crate::base::prefetch::prefetch;
 use crate::model::{Decoding, Id, LeadingSpaces, Model};
+use crate::runtime::join;
 use crate::{Error, Result};
 
 /// What a token decodes to in the middle of a text, with the number of bytes in the last place. That
@@ -27,6 +28,11 @@ impl Decoder {
         Decoder { skip_special, ..Self::default() }
     }
 
+    /// Builds now what the first decoder of `model` would, so that many threads do not all build it.
+    pub fn prepare(model: &Model) {
+        table(model);
+    }
+
     /// How many ids have been decoded.
     pub fn position(&self) -> usize {
         self.position
@@ -34,7 +40,7 @@ impl Decoder {
 
     /// Appends the bytes of the next `ids` to `text`.
     pub fn decode(&mut self, model: &Model, mut ids: &[Id], text: &mut Vec<u8>) -> Result<()> {
-        let table = model.decoded.get_or_init(|| Box::new(table_of(model)));
+        let table = table(model);
         let needs_start =
             !matches!(model.spec().decoding, Decoding::Concatenate(LeadingSpaces::Keep));
         while !ids.is_empty() {
@@ -92,6 +98,10 @@ impl Decoder {
     }
 }
 
+fn table(model: &Model) -> &[Entry] {
+    model.decoded.get_or_init(|| Box::new(table_of(model)))
+}
+
 /// Empty if what a token decodes to depends on its neighbours.
 fn table_of(model: &Model) -> Vec<Entry> {
     let spec = model.spec();
@@ -99,9 +109,17 @@ fn table_of(model: &Model) -> Vec<Entry> {
     {
         return Vec::new();
     }
-    let (mut table, mut decoded): (Vec<Entry>, _) =
-        (bytemuck::zeroed_vec(spec.vocab.len()), Vec::new());
-    for (id, mut bytes, _) in spec.vocab.iter().filter(|&(id, ..)| !model.is_special(id)) {
+    let mut table = bytemuck::zeroed_vec(spec.vocab.len());
+    let (early, late) = table.split_at_mut(spec.vocab.len() / 2);
+    let middle = early.len() as Id;
+    join(|| fill_entries(model, 0, early), || fill_entries(model, middle, late));
+    table
+}
+
+fn fill_entries(model: &Model, first: Id, entries: &mut [Entry]) {
+    let (spec, mut decoded) = (model.spec(), Vec::new());
+    for (id, entry) in (first..).zip(entries).filter(|&(id, _)| !model.is_special(id)) {
+        let Some(mut bytes) = spec.vocab.get(id) else { continue };
         if let Decoding::Steps(steps) = &spec.decoding {
             decoded.clear();
             let outcome = steps::push(
@@ -113,11 +131,10 @@ fn table_of(model: &Model) -> Vec<Entry> {
             bytes = outcome.map_or(&[], |()| &decoded);
         }
         if bytes.len() < 16 {
-            table[id as usize][..bytes.len()].copy_from_slice(bytes);
-            table[id as usize][15] = bytes.len() as u8;
+            entry[..bytes.len()].copy_from_slice(bytes);
+            entry[15] = bytes.len() as u8;
         }
     }
-    table
 }
 
 /// Appends the text of `ids` up to the first that has no entry, and returns how many those were.

@@ -8,6 +8,7 @@
 //! built on first use lives in a `once_cell::race` cell, for which no thread waits.
 
 mod feed;
+mod gather;
 mod in_order;
 mod pool;
 pub mod serial_time;
@@ -19,6 +20,7 @@ mod watch;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use feed::Feed;
+pub use gather::gather;
 pub use in_order::InOrder;
 pub use pool::{broadcast, broadcast_watched, join, stop_threads};
 pub use share::{Blocks, share};

@@ -129,8 +129,17 @@ unsafe impl Sync for Loan {}
 
 /// Like [`broadcast`], and checks `watch` while the caller waits for the last helpers.
 pub fn broadcast_watched(threads: Option<usize>, watch: &Watch, work: &(dyn Fn(usize) + Sync)) {
-    let threads = thread_count(threads);
-    let Some(pool) = (threads > 1).then(|| pool_for(threads)).flatten() else { return work(0) };
+    with_helpers(thread_count(threads), watch, work, || work(0));
+}
+
+/// Like [`broadcast_watched`], with work of its `own` for this thread.
+pub(super) fn with_helpers(
+    threads: usize,
+    watch: &Watch,
+    work: &(dyn Fn(usize) + Sync),
+    own: impl FnOnce(),
+) {
+    let Some(pool) = (threads > 1).then(|| pool_for(threads)).flatten() else { return own() };
     // SAFETY: only the lifetime changes. The pointer is followed only by a helper counted in
     // `state`, and this function does not return or unwind until the loan is closed with none in it.
     let erased = unsafe {
@@ -142,7 +151,7 @@ pub fn broadcast_watched(threads: Option<usize>, watch: &Watch, work: &(dyn Fn(u
             let loan = Arc::clone(&loan);
             pool.helpers.spawn(move || loan.help(thread));
         }
-        Activity::Parallel.during(|| work(0));
+        Activity::Parallel.during(own);
     });
     loan.state.fetch_or(CLOSED, Ordering::AcqRel);
     poll(|| {

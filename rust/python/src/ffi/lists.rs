@@ -132,30 +132,6 @@ pub fn repeated<'py>(
     padded(py, &vec![value; count], fill, around)
 }
 
-/// Appends the list's items to `ids` if all are plain `int`s that fit an id; else changes nothing.
-pub fn read_ids(list: &Bound<'_, PyList>, ids: &mut Vec<Id>) -> bool {
-    let (start, mut all_bits) = (ids.len(), 0);
-    ids.extend((0..list.len()).map(|index| {
-        // SAFETY: the index is in range, and reading an exact `int` runs no Python code and sets no
-        // error, so the list cannot change under us.
-        let value = unsafe {
-            let item = ffi::PyList_GET_ITEM(list.as_ptr(), index as isize);
-            if ffi::PyLong_CheckExact(item) != 0 {
-                ffi::PyLong_AsLongLongAndOverflow(item, &mut 0)
-            } else {
-                -1
-            }
-        };
-        all_bits |= value;
-        value as Id
-    }));
-    let fits = Id::try_from(all_bits).is_ok();
-    if !fits {
-        ids.truncate(start);
-    }
-    fits
-}
-
 /// Keeps the cycle collector off while it lives. That would walk through every new list again and
 /// again.
 pub struct CollectorPause<'py> {

@@ -3,5 +3,7 @@
 #[cfg(target_os = "linux")]
 mod allocator;
 pub mod arrow;
+pub mod decode_rows;
+pub mod ints;
 pub mod lists;
 pub mod text;

@@ -7,11 +7,17 @@ use pairloom_core::decode::{Decoder, finished_length};
 use pairloom_core::model::{Id, Model};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
+use pyo3::types::PyList;
 
 use super::Tokenizer;
-use super::id_rows::{RowDecoder, decode_row, id_of, read_row};
+use super::id_rows::{MANY_IDS, RowDecoder, decode_row, id_of, read_row};
 use crate::calls::exception;
+use crate::ffi::decode_rows::{Row, runs_of, texts_of};
 use crate::ffi::text::{decode_utf8, located};
+use crate::options::checked_threads;
+
+/// A few milliseconds of work, after which Ctrl-C is heard.
+const IDS_BETWEEN_CHECKS: usize = 1 << 20;
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<DecodeStream>()?;
@@ -25,14 +31,25 @@ fn decode_rows<'py>(
     tokenizer: &Tokenizer,
     rows: &Bound<'py, PyAny>,
     skip_special: bool,
+    threads: Option<Bound<'py, PyAny>>,
 ) -> PyResult<Vec<Bound<'py, PyAny>>> {
+    let (py, model, threads) = (rows.py(), tokenizer.model(), checked_threads(threads.as_ref())?);
     let mut decoder = RowDecoder::default();
-    let decode = |(number, row): (_, PyResult<_>)| {
-        rows.py().check_signals()?;
-        let text = decoder.text(tokenizer.model(), &row?, skip_special);
-        text.map_err(|error| located(rows.py(), error, number))
+    let mut alone = |number, row: &Bound<'py, PyAny>| {
+        py.check_signals()?;
+        decoder.text(model, row, skip_special).map_err(|error| located(py, error, number))
     };
-    rows.try_iter()?.enumerate().map(decode).collect()
+    let Ok(list) = rows.cast_exact::<PyList>() else {
+        // An iterator may fill one list again for each row, so each is read before the next.
+        return rows.try_iter()?.enumerate().map(|(number, row)| alone(number, &row?)).collect();
+    };
+    let held = Vec::from_iter(list);
+    let rows = held.iter().map(|row| match row.cast::<PyList>() {
+        Ok(list) if list.len() < MANY_IDS => Row::List(list),
+        _ => Row::Other,
+    });
+    let rows = Vec::from_iter(rows);
+    decode_all(py, model, &rows, skip_special, threads, |number| alone(number, &held[number]))
 }
 
 /// The text of each row of a `Batch`, with no Python object for a row of ids.
@@ -42,17 +59,40 @@ fn decode_flat<'py>(
     ids: PyReadonlyArray1<'py, Id>,
     offsets: PyReadonlyArray1<'py, i64>,
     skip_special: bool,
+    threads: Option<Bound<'py, PyAny>>,
 ) -> PyResult<Vec<Bound<'py, PyAny>>> {
-    let (py, ids, mut bytes) = (ids.py(), ids.as_slice()?, Vec::new());
-    let decode = |(number, ends): (_, &[i64])| {
-        py.check_signals()?;
-        let row = ids.get(ends[0] as usize..ends[1] as usize);
-        let row = row.ok_or_else(|| PyValueError::new_err("the offsets do not fit the ids"))?;
-        decode_row(py, tokenizer.model(), row, skip_special, &mut bytes)
+    let (py, model, threads) = (ids.py(), tokenizer.model(), checked_threads(threads.as_ref())?);
+    let (ids, offsets, mut bytes) = (ids.as_slice()?, offsets.as_slice()?, Vec::new());
+    let row = |number: usize| ids.get(offsets[number] as usize..offsets[number + 1] as usize);
+    let short_row = |number| row(number).filter(|ids| ids.len() < MANY_IDS);
+    let rows = (0..offsets.len().saturating_sub(1))
+        .map(|number| short_row(number).map_or(Row::Other, Row::Ids));
+    decode_all(py, model, &Vec::from_iter(rows), skip_special, threads, |number| {
+        let misfit = || PyValueError::new_err("the offsets do not fit the ids");
+        decode_row(py, model, row(number).ok_or_else(misfit)?, skip_special, &mut bytes)
             .map_err(|error| located(py, error, number))?;
         decode_utf8(py, &bytes, c"replace")
-    };
-    offsets.as_slice()?.windows(2).enumerate().map(decode).collect()
+    })
+}
+
+/// Decodes the usual rows on all threads. `alone` gets the number of each other one, which may be
+/// long enough to release the GIL for, hold other kinds of integer, or be an error.
+fn decode_all<'py>(
+    py: Python<'py>,
+    model: &Model,
+    rows: &[Row<'_, 'py>],
+    skip_special: bool,
+    threads: Option<usize>,
+    mut alone: impl FnMut(usize) -> PyResult<Bound<'py, PyAny>>,
+) -> PyResult<Vec<Bound<'py, PyAny>>> {
+    let mut texts = Vec::with_capacity(rows.len());
+    for run in runs_of(rows, IDS_BETWEEN_CHECKS) {
+        py.check_signals()?;
+        for text in texts_of(py, model, &rows[run], skip_special, threads) {
+            texts.push(text.map_or_else(|| alone(texts.len()), Ok)?);
+        }
+    }
+    Ok(texts)
 }
 
 /// Decodes ids as they come. The steps and the final `flush` add up to `decode` of all of them.

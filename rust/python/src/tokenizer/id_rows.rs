@@ -9,11 +9,11 @@ use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyList, PyString};
 
 use crate::calls::{detached, exception};
-use crate::ffi::lists;
+use crate::ffi::ints::read_ids;
 use crate::ffi::text::decode_utf8;
 
 /// From this many ids on, the GIL is released.
-const MANY_IDS: usize = 1 << 16;
+pub const MANY_IDS: usize = 1 << 16;
 
 /// Sets `bytes` to the text of `ids`.
 #[inline]
@@ -67,7 +67,7 @@ where
 
 pub fn read_row(row: &Bound<'_, PyAny>, ids: &mut Vec<Id>) -> PyResult<()> {
     let is_read = match row.cast::<PyList>() {
-        Ok(list) => lists::read_ids(list, ids),
+        Ok(list) => read_ids(list, ids),
         Err(_) if row.is_instance_of::<PyString>() || row.is_instance_of::<PyBytes>() => {
             return Err(PyTypeError::new_err("expected ids, not text"));
         }
