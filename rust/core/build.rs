@@ -8,6 +8,8 @@ use regex_syntax::hir::{Class, HirKind};
 /// A character's category is one plus its place here, or zero if it is in none.
 const CATEGORIES: [&str; 7] =
     [r"[\p{Lu}\p{Lt}]", r"\p{Ll}", r"[\p{Lm}\p{Lo}]", r"\p{M}", r"\p{N}", r"\s", r"[\p{P}\p{S}]"];
+const HAN: u8 = 0x40;
+const HAN_OR_KANA: u8 = 0x80;
 const ROW: usize = 64;
 
 fn main() {
@@ -15,8 +17,8 @@ fn main() {
     for (category, pattern) in (1..).zip(CATEGORIES) {
         add(&mut categories, pattern, category);
     }
-    add(&mut categories, r"\p{Han}", 0x40);
-    add(&mut categories, r"[\x{3040}-\x{30ff}\x{4e00}-\x{9fa5}]", 0x80);
+    add(&mut categories, r"\p{Han}", HAN);
+    add(&mut categories, r"[\x{3040}-\x{30ff}\x{4e00}-\x{9fa5}]", HAN_OR_KANA);
     let mut rows: Vec<&[u8]> = Vec::new();
     let mut row_numbers = Vec::new();
     for row in categories.chunks(ROW) {

@@ -42,10 +42,20 @@ impl Error {
 /// Bytes as they appear in a message: quoted, escaped and of bounded length.
 pub fn quoted(bytes: &[u8]) -> String {
     const SHOWN: usize = 60;
+    // A character that was cut in two would look like broken UTF-8.
+    let rest_of_char = bytes.iter().skip(SHOWN).take(3).take_while(|&byte| byte & 0xc0 == 0x80);
+    let end = bytes.len().min(SHOWN) + rest_of_char.count();
     let mut text = String::from("\"");
-    for chunk in bytes[..bytes.len().min(SHOWN)].utf8_chunks() {
+    for chunk in bytes[..end].utf8_chunks() {
         text.extend(chunk.valid().escape_debug());
         text.extend(chunk.invalid().escape_ascii().map(char::from));
     }
-    text + if bytes.len() > SHOWN { "\"..." } else { "\"" }
+    text + if bytes.len() > end { "\"..." } else { "\"" }
+}
+
+#[test]
+fn a_quotation_ends_between_characters() {
+    let shown = format!("a{}", "字".repeat(20));
+    assert_eq!(quoted(shown.as_bytes()), format!("\"{shown}\""));
+    assert_eq!(quoted(format!("{shown}字").as_bytes()), format!("\"{shown}\"..."));
 }

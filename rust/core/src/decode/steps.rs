@@ -115,11 +115,13 @@ pub fn push(
             token.into()
         }
         DecodingStep::ByteLevel | DecodingStep::Fuse => {
-            let bytes = token.chars().map(byte_of).collect::<Option<Vec<u8>>>();
-            let bytes = bytes.as_deref().filter(|_| matches!(step, DecodingStep::ByteLevel));
+            let bytes: Option<Vec<u8>> = match step {
+                DecodingStep::ByteLevel => token.chars().map(byte_of).collect(),
+                _ => None,
+            };
             // The last step need not wait for the other tokens.
             let output = if later.is_empty() { text } else { &mut state.held };
-            output.extend_from_slice(bytes.unwrap_or(token.as_bytes()));
+            output.extend_from_slice(bytes.as_deref().unwrap_or(token.as_bytes()));
             return Ok(());
         }
     };

@@ -79,8 +79,7 @@ impl Pipelines {
     }
 }
 
-/// Seams hold for BPE if every merge joins the bytes that stand in the text, and nothing but a merge
-/// makes one symbol depend on its neighbour.
+/// The seams at which this model's words can be cut with no change to their ids.
 fn seams_of(model: &Model) -> Option<Seams> {
     let spec = model.spec();
     if let Algorithm::Unigram(scores) = &spec.algorithm {

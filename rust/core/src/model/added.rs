@@ -86,7 +86,7 @@ impl Spec {
 
     /// What an added token decodes to. One that matches normalized text decodes to that text, such
     /// as ` <s>` in Llama 2.
-    pub fn text_of_added(&self, token: &AddedToken) -> Result<Vec<u8>> {
+    fn text_of_added(&self, token: &AddedToken) -> Result<Vec<u8>> {
         let spelling = Spelling::of(self);
         if !token.normalized || self.stages.normalizers.is_empty() {
             return Ok(spelling.read_added(&token.content));
@@ -94,7 +94,7 @@ impl Spec {
         Ok(spelling.read_added(&normalized_content(&self.stages.normalizers, &token.content)?))
     }
 
-    /// Those of added tokens are left out, since they are named by their content.
+    /// The name and id of each token that is neither ordinary nor among the added tokens.
     fn names_of_not_ordinary(&self) -> impl Iterator<Item = (String, Id)> {
         let spelling = Spelling::of(self);
         let added: foldhash::HashSet<Id> = self.stages.added.iter().map(|token| token.id).collect();

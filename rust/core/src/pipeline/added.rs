@@ -123,7 +123,7 @@ impl Matcher {
 }
 
 /// The automaton's own search stops at each first byte of a token. Where that is a space, as in
-/// NeoX's runs of spaces, this took a third of the time of encoding.
+/// NeoX's runs of spaces, that would be a third of the time of encoding.
 fn searcher_for_starts(tokens: &[AddedToken]) -> Option<packed::Searcher> {
     if tokens.iter().any(|token| token.content.len() > LONGEST_FOUND_BY_START) {
         return None;

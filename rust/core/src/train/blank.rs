@@ -1,7 +1,7 @@
 //! A tokenizer before training: its steps, its template and its reserved tokens, but no merges.
 
 use super::count::Settings;
-use crate::model::{Alphabet, Id, Kind, PairItem, Spec, Template, Unknown};
+use crate::model::{Alphabet, Id, Kind, Spec, Template, Unknown};
 use crate::{Error, Result};
 
 /// The special tokens that have a job.
@@ -35,16 +35,9 @@ pub fn new(settings: &Settings, alphabet: Alphabet, roles: &Roles) -> Result<Spe
 
 /// `<s> A </s>` for one text, and `<s> A </s> <s> B </s>` for two.
 fn template(begin: Option<Id>, end: Option<Id>) -> Template {
-    let framed = |text, type_id| {
-        let items = [begin.map(PairItem::Token), Some(text), end.map(PairItem::Token)];
-        items.into_iter().flatten().map(move |item| (item, type_id))
-    };
-    Template {
-        before: Vec::from_iter(begin),
-        after: Vec::from_iter(end),
-        pair: framed(PairItem::First, 0).chain(framed(PairItem::Second, 1)).collect(),
-        ..Template::default()
-    }
+    let (before, after) = (Vec::from_iter(begin), Vec::from_iter(end));
+    let single = Template { before, after, ..Template::default() };
+    Template { pair: single.pair_layout(), ..single }
 }
 
 /// `old` without what it learned. The tokens that stay are numbered from zero, in their old order.

@@ -5,8 +5,8 @@ use crate::model::classic::words;
 use crate::split::Grammar;
 
 /// Only numbers are kept apart. The authors' pattern, [`Grammar::SuperBpe`], also parts runs of
-/// signs and of spaces. At 32,000 tokens that gave up 1 point of the saving on prose, 7 on Go and 12
-/// on Python.
+/// signs and of spaces. At 32,000 tokens it saves less: by 1 percentage point on prose, 7 on Go and
+/// 12 on Python.
 pub const SPLIT: Grammar = Grammar::DigitTriples;
 
 /// Longer tokens mostly spell boilerplate that the corpus repeats.

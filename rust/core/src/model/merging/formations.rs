@@ -1,7 +1,5 @@
-//! How each token of a model comes about.
-//!
-//! Wherever a token forms inside a word, no merge has crossed its edges, so its parts were merged
-//! just as they are when it stands alone. Merging its own bytes therefore tells which merge makes it.
+//! How each token of a model comes about. Merging its own bytes tells which merge makes it, for the
+//! reason that [`super::last_merges`] gives.
 
 use super::many_words::{Merged, merge_each};
 use crate::Watch;

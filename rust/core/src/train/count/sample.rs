@@ -9,7 +9,7 @@ use std::ops::Range;
 
 use crate::{Part, Text};
 
-/// For all corpora of one vocabulary. At 32 MiB, superwords save 0.4 points less.
+/// For all corpora of one vocabulary. With 32 MiB, superwords save 0.4 percentage points less.
 const MOST_BYTES: usize = 128 << 20;
 const WINDOW_BYTES: usize = 32 << 10;
 
