@@ -49,8 +49,8 @@ struct Case<'a> {
 }
 
 libfuzzer_sys::fuzz_target!(|case: Case| {
-    let text = sample::text(case.choices);
-    let text = text[..text.floor_char_boundary(400)].to_owned();
+    let mut text = sample::text(case.choices);
+    text.truncate((0..=400).rfind(|&end| text.is_char_boundary(end)).unwrap());
     let Ok(model) = Model::new(case.spec(&text)) else { return };
     let encoder = Encoder::new(Arc::new(model)).unwrap();
     let (model, options) = (encoder.model(), all_special());

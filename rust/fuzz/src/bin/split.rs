@@ -1,4 +1,4 @@
-//! Every grammar, alone and after others, against its regex, on every SIMD back end.
+//! Every grammar, alone and after others, against its regex, on the baseline and best SIMD level.
 #![no_main]
 
 use fearless_simd::Level;
