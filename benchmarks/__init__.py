@@ -17,5 +17,5 @@ pairloom's, so above 1 pairloom wins.
 - Peak memory is the process's VmHWM when the timed work ends, inputs and outputs included.
   "One thread" confines the process to one core.
 - Text comes from the second half of each corpus. Tune with `--half first`, so that the published
-  figures are on text that the tuning never saw.
+  figures are on text that the tuning never saw. A job with a size of its own may need both halves.
 """

@@ -118,9 +118,10 @@ def _run(options: argparse.Namespace) -> None:
     found = {library: environment.version(jobs[library], library) for library in sorted(jobs)}
     versions = {library: version for library, version in found.items() if version}
     results = {"command": sys.argv[1:], "machine": _machine(options.threads), "versions": versions}
-    options.json.parent.mkdir(parents=True, exist_ok=True)
     if not cells:
         raise SystemExit("None of those libraries takes part in those jobs")
+    for parent in (options.json.parent, inputs.CACHE):
+        parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=inputs.CACHE) as folder:
         environment.link_packages(Path(folder))
         for done, cell in enumerate(cells, 1):

@@ -12,6 +12,7 @@ import numpy as np
 
 from .inputs import GPT2_PATTERN
 from .job import OLD_TOKENIZERS
+from .texts import groups
 
 _PRINTABLE = [*range(33, 127), *range(161, 173), *range(174, 256)]
 _HIDDEN = [byte for byte in range(256) if byte not in _PRINTABLE]
@@ -35,11 +36,11 @@ class Encoder:
 
 def _pairloom(module: Any, path: str) -> Encoder:
     tokenizer = module.load(path, on_unknown="skip")
-    # The peers all match special tokens in text, so in bulk pairloom is given that work too.
+    # The peers all match special tokens in text, so pairloom is given that work too.
     options = {"allowed_special": "all", "add_special_tokens": False}
     encode, batch = tokenizer.encode, partial(tokenizer.encode_batch, **options)
     return Encoder(
-        line=partial(encode, add_special_tokens=False) if encode("") else encode,
+        line=lambda text: encode(text, allowed_special="all", add_special_tokens=False),
         lists=lambda texts: batch(texts).tolist(),
         decode=tokenizer.decode_batch,
         batch=batch,
@@ -177,9 +178,8 @@ def _on_threads(function: Callable[[str], Any], texts: list[str]) -> list[Any]:
     from concurrent.futures import ThreadPoolExecutor
     from os import sched_getaffinity
 
-    shares = [texts[start : start + 64] for start in range(0, len(texts), 64)]
     with ThreadPoolExecutor(len(sched_getaffinity(0))) as pool:
-        return [ids for share in pool.map(_each(function), shares) for ids in share]
+        return [ids for share in pool.map(_each(function), groups(texts, 64)) for ids in share]
 
 
 def _each(function: Callable[[Any], Any]) -> Callable[[list[Any]], list[Any]]:

@@ -17,6 +17,7 @@ CORPORA = ("english", "code", "multilingual", "chinese")
 ENGLISH_AND_CHINESE = ("english", "chinese")
 ENCODERS = ("tokenizers", "fastokens", "gigatoken", "snaptokens", "splintr", "tokie")
 OLD_TOKENIZERS = "tokenizers-0.23"
+TWICE = "2x, worst 1x"
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ import random
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from . import inputs
 
@@ -44,6 +45,10 @@ def documents(path: Path, size: int = DOCUMENT_BYTES) -> Iterator[str]:
 def lines(path: Path) -> Iterator[str]:
     with path.open(encoding="utf-8", newline="\n") as file:
         yield from file
+
+
+def groups(items: list[Any], size: int) -> list[list[Any]]:
+    return [items[at : at + size] for at in range(0, len(items), size)]
 
 
 def write_documents(source: Path | list[str], form: str, stem: Path) -> Path:

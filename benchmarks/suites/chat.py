@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from .. import digests, inputs, texts
 from ..job import Job, Task, our_library
 
@@ -39,12 +41,10 @@ def _encoder(task: Task, source: str, batched: bool) -> Any:
 
 
 def chats(task: Task, template: str, batched: bool) -> str:
-    import numpy as np
-
     conversations = _conversations(task)
     encode = _encoder(task, inputs.chat_templates()[template], batched)
     encode(conversations[:1])
-    batches = [conversations[at : at + BATCH] for at in range(0, len(conversations), BATCH)]
+    batches = texts.groups(conversations, BATCH)
     rows = task.timed(lambda: [row for batch in batches for row in encode(batch)])
     return digests.of_arrays([np.concatenate(rows)])
 

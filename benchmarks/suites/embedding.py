@@ -80,7 +80,7 @@ def pool(task: Task, mode: str, document_bytes: int) -> str:
 
 
 def text_to_vectors(task: Task) -> str:
-    """With wordllama's own tokenizer and weights, whatever the cell's vocabulary."""
+    """With wordllama's own tokenizer and weights."""
     vocabulary, weights = inputs.wordllama()
     passages = list(texts.documents(task.text, 512))
     if task.entrant == "wordllama":
@@ -110,17 +110,12 @@ _pool = Job(
     target="1x",
 )
 
-_embedding = Job(
-    "Embedding step, 32 × 1,024 ids",
-    embedding,
-    {"shape": (32, 1024), "steps": 5},
-    peers=("torch",),
-    vocabularies=("gpt2",),
-    corpora=("english",),
-    own_inputs=True,
-    site_packages=True,
+_embedding = replace(
+    _pool,
+    title="Embedding step, 32 × 1,024 ids",
+    workload=embedding,
+    options={"shape": (32, 1024), "steps": 5},
     megabytes=1,
-    unit="ms",
     target="2x",
 )
 
@@ -142,7 +137,7 @@ JOBS = {
         peers=("wordllama",),
         # It fails with later versions of tokenizers.
         packages={"wordllama": "wordllama==0.4.0.post1\ntokenizers==0.23.*"},
-        vocabularies=("mistral",),
+        vocabularies=(),
         corpora=("english",),
         own_inputs=True,
         megabytes=4,

@@ -4,14 +4,13 @@ import importlib
 import subprocess
 import sys
 from dataclasses import replace
-from hashlib import sha256
 from itertools import islice
 from typing import Any
 
 import numpy as np
 
 from .. import digests, encoders, texts
-from ..job import ENCODERS, ENGLISH_AND_CHINESE, OLD_TOKENIZERS, Job, Task
+from ..job import ENCODERS, ENGLISH_AND_CHINESE, OLD_TOKENIZERS, TWICE, Job, Task
 
 
 def _encoder(task: Task, batches: bool = False) -> encoders.Encoder:
@@ -43,7 +42,7 @@ def string(task: Task) -> str:
 
 def eights(task: Task) -> str:
     encoder, documents = _encoder(task, batches=True), list(texts.documents(task.text))
-    batches = [documents[start : start + 8] for start in range(0, len(documents), 8)]
+    batches = texts.groups(documents, 8)
     return digests.of_arrays(
         map(encoder.ids, task.timed(lambda: list(map(encoder.batch, batches))))
     )
@@ -63,7 +62,7 @@ def decode(task: Task) -> str:
     encoder = _encoder(task)
     # Through NumPy, so that no library reads int objects that it laid out itself.
     rows = [np.array(encoder.line(text)).tolist() for text in texts.documents(task.text)]
-    return sha256("\0".join(task.timed(lambda: encoder.decode(rows))).encode()).hexdigest()
+    return digests.of_value(list(task.timed(lambda: encoder.decode(rows))))
 
 
 def load(task: Task) -> str:
@@ -83,7 +82,6 @@ def import_time(task: Task) -> None:
     task.timed(lambda: subprocess.check_output(command), lambda output, _: float(output))
 
 
-_TWICE = "2x, worst 1x"
 _FAMILIAR = ("tiktoken", OLD_TOKENIZERS)
 _LEADERS = ENCODERS[:4]
 _FOLLOWERS = ENCODERS[4:]
@@ -92,7 +90,7 @@ _flat = Job(
     flat,
     peers=_LEADERS,
     slow_peers=_FOLLOWERS + _FAMILIAR,
-    target=_TWICE,
+    target=TWICE,
 )
 _two_ways = replace(_flat, peers=(*_LEADERS, "gigatoken/serial"), slow_peers=_FOLLOWERS, share=0.5)
 _batches = Job(
@@ -101,7 +99,7 @@ _batches = Job(
     peers=_LEADERS,
     corpora=("large",),
     megabytes=200,
-    target=_TWICE,
+    target=TWICE,
 )
 
 JOBS = {
@@ -109,14 +107,14 @@ JOBS = {
     "string": replace(_two_ways, title="One large string → array", workload=string),
     "eights": replace(_two_ways, title="8 documents a call", workload=eights),
     "lists": replace(_flat, title="Documents → lists", workload=lists, share=0.5),
-    "lines": Job("One line a call → list", lines, slow_peers=_FAMILIAR, share=0.15, target=_TWICE),
+    "lines": Job("One line a call → list", lines, slow_peers=_FAMILIAR, share=0.15, target=TWICE),
     "decode": Job(
         "Decode lists → str",
         decode,
         peers=("tokenizers", "gigatoken", "tiktoken"),
         slow_peers=("fastokens", "snaptokens", *_FOLLOWERS, OLD_TOKENIZERS),
         share=0.25,
-        target=_TWICE,
+        target=TWICE,
     ),
     "load": Job(
         "Load and encode one line",
@@ -124,7 +122,7 @@ JOBS = {
         peers=(*ENCODERS, OLD_TOKENIZERS),
         corpora=(),
         unit="ms",
-        target=_TWICE,
+        target=TWICE,
     ),
     "flat-1": Job(
         "Flat array, one thread",

@@ -11,6 +11,7 @@ from typing import Any
 
 from .. import digests, inputs, texts
 from ..job import Job, Task, our_library
+from ..texts import groups
 
 STOCK = "transformers"
 BPE_STAND_INS = ("gigatoken", "tuetoken", "fastokens")
@@ -21,32 +22,28 @@ _PADDED = {"padding": True, "truncation": True, "max_length": 256, "return_tenso
 Calls = tuple[list[Any], Callable[[Any, Any], Any]]
 
 
-def _groups(items: list[Any], size: int) -> list[list[Any]]:
-    return [items[at : at + size] for at in range(0, len(items), size)]
-
-
 def _sentences(path: Path) -> list[str]:
     text = " ".join(path.read_bytes().decode().split())
     return re.findall(r"\S.{39,199}?[.!?。！？]|\S.{0,199}", text)
 
 
 def documents(path: Path) -> Calls:
-    return _groups(list(texts.documents(path)), 250), lambda tokenizer, batch: tokenizer(batch)
+    return groups(list(texts.documents(path)), 250), lambda tokenizer, batch: tokenizer(batch)
 
 
 def sentences(path: Path) -> Calls:
-    return _groups(_sentences(path), 64), lambda tokenizer, batch: tokenizer(batch, **_PADDED)
+    return groups(_sentences(path), 64), lambda tokenizer, batch: tokenizer(batch, **_PADDED)
 
 
 def offsets(path: Path) -> Calls:
-    batches = _groups(list(texts.documents(path, 1024)), 64)
+    batches = groups(list(texts.documents(path, 1024)), 64)
     return batches, lambda tokenizer, batch: tokenizer(batch, return_offsets_mapping=True)
 
 
 def _questions_and_passages(path: Path, passage_bytes: int, count: int) -> list[Any]:
     passages = list(texts.documents(path, passage_bytes))
     questions = [passage[:50] for passage in islice(cycle(passages), 1, len(passages) + 1)]
-    return list(zip(_groups(questions, count), _groups(passages, count), strict=True))
+    return list(zip(groups(questions, count), groups(passages, count), strict=True))
 
 
 def pairs(path: Path) -> Calls:
@@ -76,7 +73,7 @@ def chat(path: Path) -> Calls:
     """Eight turns of 500 bytes, in Qwen 2.5's chat template."""
     options = {"chat_template": inputs.chat_templates()["qwen2_5"], "add_generation_prompt": True}
     turns = zip(cycle(["user", "assistant"]), texts.documents(path, 500))
-    chats = _groups([{"role": role, "content": content} for role, content in turns], 8)
+    chats = groups([{"role": role, "content": content} for role, content in turns], 8)
     return chats, lambda tokenizer, messages: tokenizer.apply_chat_template(messages, **options)
 
 
@@ -114,16 +111,16 @@ def _digest(result: Mapping[str, Any]) -> str:
 
 
 def through_transformers(task: Task, calls: Callable[[Path], Calls]) -> str:
-    """Each result is dropped after its call, as in a loop over batches. The last is compared."""
+    """Each result is dropped after its call, as in a loop over batches. A second pass compares."""
     tokenizer, (arguments, call) = _tokenizer(task), calls(task.text)
     call(tokenizer, arguments[-1][:1] if calls is chat else _warm_up(arguments[-1]))
 
-    def work() -> Any:
-        for argument in arguments[:-1]:
+    def work() -> None:
+        for argument in arguments:
             call(tokenizer, argument)
-        return call(tokenizer, arguments[-1])
 
-    return _digest(task.timed(work))
+    task.timed(work)
+    return digests.of_value([_digest(call(tokenizer, argument)) for argument in arguments])
 
 
 def _warm_up(argument: Any) -> Any:

@@ -1,7 +1,6 @@
 """The lesser routes: counting, spans, chunks, dropout and decoding a `Batch`."""
 
 from dataclasses import replace
-from hashlib import sha256
 from typing import Any
 
 from .. import digests, texts
@@ -18,10 +17,14 @@ def count(task: Task) -> str:
     return str(len(task.timed(lambda: tokenizer.encode_to_numpy(text))))
 
 
-def _offsets(task: Task) -> Any:
+def _their_tokenizer(task: Task) -> Any:
     from tokenizers import Tokenizer
 
-    encode = Tokenizer.from_file(task.vocabulary).encode_batch
+    return Tokenizer.from_file(task.vocabulary)
+
+
+def _offsets(task: Task) -> Any:
+    encode = _their_tokenizer(task).encode_batch
     return lambda documents: [encoding.offsets for encoding in encode(documents)]
 
 
@@ -35,13 +38,13 @@ def spans(task: Task) -> str:
 
 
 def batch_spans(task: Task) -> str:
-    if task.entrant != "pairloom":
-        return spans(task)
-    encode, documents = (
-        our_library().load(task.vocabulary).encode_batch,
-        list(texts.documents(task.text)),
-    )
-    return digests.of_arrays([task.timed(lambda: encode(documents, details=True)).spans])
+    """Each library leaves the spans in its own container."""
+    documents = list(texts.documents(task.text))
+    if task.entrant == "pairloom":
+        encode = our_library().load(task.vocabulary).encode_batch
+        return digests.of_arrays([task.timed(lambda: encode(documents, details=True)).spans])
+    encode = _their_tokenizer(task).encode_batch
+    return digests.of_arrays(encoding.offsets for encoding in task.timed(lambda: encode(documents)))
 
 
 def dropout(task: Task) -> None:
@@ -50,9 +53,7 @@ def dropout(task: Task) -> None:
         encode = our_library().load(task.vocabulary).encode_batch
         task.timed(lambda: encode(documents, dropout=DROPOUT))
     else:
-        from tokenizers import Tokenizer
-
-        tokenizer = Tokenizer.from_file(task.vocabulary)
+        tokenizer = _their_tokenizer(task)
         tokenizer.model.dropout = DROPOUT
         task.timed(lambda: tokenizer.encode_batch_fast(documents))
 
@@ -61,7 +62,7 @@ def decode_short_rows(task: Task) -> str:
     tokenizer = our_library().load(task.vocabulary)
     batch = tokenizer.encode_batch(list(texts.lines(task.text)))
     rows = batch if task.entrant == "pairloom" else batch.tolist()
-    return sha256("\0".join(task.timed(lambda: tokenizer.decode_batch(rows))).encode()).hexdigest()
+    return digests.of_value(task.timed(lambda: tokenizer.decode_batch(rows)))
 
 
 def chunk(task: Task) -> None:

@@ -4,7 +4,7 @@ import os
 from dataclasses import replace
 
 from .. import digests, inputs, texts
-from ..job import CORPORA, ENGLISH_AND_CHINESE, Job, Task, our_library
+from ..job import CORPORA, ENGLISH_AND_CHINESE, TWICE, Job, Task, our_library
 from .encoding import flat
 
 
@@ -21,7 +21,6 @@ def sentencepiece_model(task: Task, name: str) -> str:
     return digests.of_arrays(task.timed(lambda: processor.encode_as_numpy(documents)))
 
 
-_TWICE = "2x, worst 1x"
 _LANGUAGES = ("english", "multilingual")
 _other_models = Job(
     "Flat array, other models",
@@ -55,14 +54,14 @@ JOBS = {
     "patterns": replace(
         _other_models,
         title="Flat array, newer split patterns",
-        target=_TWICE,
+        target=TWICE,
         vocabularies=tuple(inputs.NEWER_PATTERNS),
         corpora=_LANGUAGES,
     ),
     "wordpiece": replace(
         _other_models,
         title="Flat array, WordPiece",
-        target=_TWICE,
+        target=TWICE,
         peers=("nanotoken", "tokie", "splintr", "tokenizers"),
         vocabularies=("bert", "mbert"),
         corpora=_LANGUAGES,
@@ -70,7 +69,7 @@ JOBS = {
     "unigram": replace(
         _other_models,
         title="Flat array, Unigram",
-        target=_TWICE,
+        target=TWICE,
         peers=("tokie", "splintr", "tokenizers"),
         vocabularies=("t5", "xlm-roberta"),
         corpora=_LANGUAGES,

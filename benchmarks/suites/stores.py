@@ -59,8 +59,11 @@ def windows(task: Task) -> None:
     task.timed(lambda: _exhaust(store.windows(1024, 8, seed=seed)))
 
 
-def packing(task: Task, documents: int, reads_rows: bool) -> None:
-    """Each library may break ties in its own way, so the note says how full the rows are."""
+def packing(task: Task, documents: int) -> None:
+    """Each library may break ties in its own way, so the note says how full the rows are.
+
+    Every row is read, since until then pairloom has copied no id.
+    """
     passages = _passages(task, 1000)
     store = _stored(task, (next(passages) for _ in range(documents)))
     if task.entrant == "pairloom":
@@ -82,8 +85,7 @@ def packing(task: Task, documents: int, reads_rows: bool) -> None:
 
     def work() -> int:
         rows = pack()
-        if reads_rows:
-            _exhaust(rows[index] for index in range(len(rows)))
+        _exhaust(rows[index] for index in range(len(rows)))
         return len(rows)
 
     task.note = f"rows {store.token_count / (task.timed(work) * ROW_LENGTH):.2%} full"
@@ -123,7 +125,7 @@ def _transformers_chats(task: Task) -> Iterator[tuple[Any, Any]]:
         chats = tokenizer.apply_chat_template(messages, return_assistant_tokens_mask=True)
         return {"ids": chats["input_ids"], "mask": chats["assistant_masks"]}
 
-    processes = os.cpu_count() if task.entrant.endswith("processes") else None
+    processes = len(os.sched_getaffinity(0)) if task.entrant.endswith("processes") else None
     columns = {"input_columns": "messages", "remove_columns": "messages"}
     encoded = task.timed(lambda: dataset.map(encode, batched=True, num_proc=processes, **columns))
     return ((row["ids"], row["mask"]) for row in encoded.with_format("numpy"))
@@ -140,9 +142,9 @@ _reading = Job(
 )
 _packing = replace(
     _reading,
-    title="Packing 100,000 documents",
+    title="Packing 100,000 documents, and reading each row",
     workload=packing,
-    options={"documents": 100_000, "reads_rows": False},
+    options={"documents": 100_000},
     peers=("trl",),
     target="10x",
     site_packages=True,
@@ -168,12 +170,6 @@ JOBS = {
         target="0.5x",
     ),
     "packing": _packing,
-    "packing-read": replace(
-        _packing,
-        title="Packing 100,000 documents, and reading each row",
-        options={"documents": 100_000, "reads_rows": True},
-        large=True,
-    ),
     "chat-store": _chats,
     "chat-store-million": replace(
         _chats,

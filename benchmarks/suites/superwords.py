@@ -5,8 +5,8 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
-from .. import digests, encoders, texts
 from ..job import Job, Task, our_library
+from .encoding import flat
 
 SHARE = 0.5
 CORPORA = ("prose", "english", "code")
@@ -42,12 +42,9 @@ def encode(task: Task) -> str | None:
     command = [sys.executable, "-m", "pairloom", "train", str(trained), "-o", "tokenizer.json"]
     options = ["--vocab-size", "32000", "--superwords", str(_share(task))]
     subprocess.run(command + options, check=True, capture_output=True)
-    encoder = encoders.loader("pairloom" if task.entrant == PLAIN else task.entrant)(
-        "tokenizer.json"
-    )
-    documents = list(texts.documents(held_out))
-    ids = encoder.ids(task.timed(lambda: encoder.batch(documents)))
-    return None if task.entrant == PLAIN else digests.of_arrays([ids])
+    entrant = "pairloom" if task.entrant == PLAIN else task.entrant
+    digest = flat(replace(task, entrant=entrant, vocabulary="tokenizer.json", text=held_out))
+    return None if task.entrant == PLAIN else digest
 
 
 _train = Job(
