@@ -55,7 +55,7 @@ def stored(folder="out"):
     [
         *((name, RECORDS, FIELD, DOCUMENTS) for name in ("a.jl", "a.jsonlines", "part-00.gz")),
         ("a.csv", delimited(DOCUMENTS), FIELD, DOCUMENTS),
-        ("a.tsv", 'n\ttext\n1\t"a\n2\tb"\n', {}, ['"a', 'b"']),
+        ("a.tsv", 'n\ttext\n1\t"a\n2\t"b"\n', {}, ['"a', '"b"']),
         ("a.txt", "one\r\n\r\ntwo\r\n\r\nthree", {"separator": "\n\n"}, ["one", "two", "three"]),
         ("a.json", '[{"text": "a"},\n {"text": "b"}]', {}, ["a", "b"]),
         ("a.jsonl", '{"text": "a", "score": NaN}', {}, ["a"]),

@@ -141,9 +141,10 @@ def test_csv_as_people_save_it(tmp_path, text):
     "texts",
     [
         ['"Hi" she said', '"never closed', "plain", 'it is 5" long', '"last'],
-        ['"opens', "between", 'closes"'],
+        ['"A whole quotation"', "she said"],
+        ['"One, two"', '"Three, four"', '"Five, six"', "seven, eight"],
         ['"A whole quotation"', '"Hi" she said', '"a ""b"" c"'],
-        ["plain"] * 12_000 + ['"opens', "between", 'closes"', '"last'],
+        ["so plain"] * 12_000 + ['"A whole quotation"', '"Hi" she said', '"last'],
     ],
     ids=len,
 )
@@ -161,9 +162,34 @@ def test_tsv_with_quoting_keeps_lines_that_look_like_rows(tmp_path, proof):
 
 
 @pytest.mark.parametrize(
+    ("text", "texts"),
+    [
+        ('text\r\n"a, b"\r\nc\r\n"d, e"\r\n"f, g"\r\n', ["a, b", "c", "d, e", "f, g"]),
+        ('n\t"text"\n1\t"a"\n', ["a"]),
+        ('title\ttext\n"a"\tb\n', ["b"]),
+        ('text\n""\na\n', ["", "a"]),
+    ],
+    ids=["excel", "quoted header", "another column", "empty cell"],
+)
+def test_tsv_whose_quotes_leave_no_doubt(tmp_path, text, texts):
+    assert read(write(tmp_path / "a.tsv", text)) == texts
+
+
+def test_an_unclear_tsv_row_is_refused_however_late_it_comes(tmp_path):
+    path = write_as(tmp_path / "a.tsv", ["plain"] * 12_000 + ["if x:\n\tweave()"])
+    with pytest.raises(ValueError, match="line 12002: .*quoting=True"):
+        read(path)
+
+
+@pytest.mark.parametrize(
     ("text", "with_quoting", "without"),
     [
         ('text\n"a\nb"\n', ["a\nb"], ['"a', 'b"']),
+        ('n\ttext\n1\t"if x:\n\tweave()"\n', ["if x:\n\tweave()"], ['"if x:', 'weave()"']),
+        ('n\ttext\n"1\ta\n2"\tb\n3\tc', ["b", "c"], ["a", "b", "c"]),
+        ('n\ttext\n1\t"a"\n', ["a"], ['"a"']),
+        ('text\n"a b"\nNA\n', ["a b", "NA"], ['"a b"', "NA"]),
+        ('text\r\n"a, b"\r\nc d\r\n', ["a, b", "c d"], ['"a, b"', "c d"]),
         ('text\tn\n"a\nb"\t1\n5" c\t2', ["a\nb", '5" c'], ['"a', 'b"', '5" c']),
     ],
 )

@@ -135,7 +135,7 @@ impl Header {
                     }
                     let head = window.unread().get(..TELLING_BYTES).unwrap_or(window.unread());
                     let is_whole = head.len() == window.unread().len();
-                    let learned = row.learn_quoting(head, is_whole, names.len());
+                    let learned = row.learn_quoting(head, is_whole, names.len(), column);
                     learned.map_err(|fault| window.fault(0, fault))?;
                 }
                 window.consume(length)?;

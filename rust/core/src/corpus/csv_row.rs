@@ -13,11 +13,16 @@ const BADLY_QUOTED: &str = "a cell in double quotes is not closed, or text follo
     use `quoting=False`";
 const AMBIGUOUS: &str = "it is unclear whether double quotes enclose cells in this file. Use \
     `quoting=True` if they do, and `quoting=False` if they are ordinary characters";
+/// Excel quotes each cell that holds a comma. Fewer such cells than this may be quotations.
+const EXCEL_CELLS: usize = 3;
 
 /// What one row shows about its file's quotes.
 #[derive(Clone, Copy, PartialEq)]
 enum Sign {
+    /// It has the same text both ways.
     Nothing,
+    /// It makes sense both ways, and they give different texts.
+    Unclear,
     /// It makes sense only with quoting.
     Quoted,
     /// It makes sense both ways, but has a doubled quote where quoting calls for one.
@@ -34,6 +39,10 @@ pub struct Row {
     quoting: Option<bool>,
     /// How many cells the header has. Zero until that is known.
     columns: usize,
+    /// Which of them holds the text.
+    column: usize,
+    /// The [`reasons_to_quote`] that texts at the file's start have, and yet are not in quotes.
+    ignored_reasons: u8,
     bytes: Vec<u8>,
     ends: Vec<usize>,
     count: usize,
@@ -43,12 +52,26 @@ impl Row {
     pub fn new(delimiter: u8, quoting: Option<bool>) -> Self {
         let parser = Box::new(ReaderBuilder::new().delimiter(delimiter).build());
         let (bytes, ends) = (Vec::new(), vec![0; 16]);
-        Row { parser, delimiter, quoting, columns: 0, bytes, ends, count: 0 }
+        Row {
+            parser,
+            delimiter,
+            quoting,
+            columns: 0,
+            column: 0,
+            ignored_reasons: 0,
+            bytes,
+            ends,
+            count: 0,
+        }
     }
 
     pub fn cells(&self) -> impl Iterator<Item = &[u8]> {
         let ends = &self.ends[..self.count];
         [0].iter().chain(ends).zip(ends).map(|(&start, &end)| &self.bytes[start..end])
+    }
+
+    fn text(&self) -> &[u8] {
+        self.cells().nth(self.column).unwrap_or_default()
     }
 
     /// Settles the quoting, if the rows of `head` show it. That starts with the header.
@@ -57,26 +80,39 @@ impl Row {
         mut head: &[u8],
         is_last: bool,
         columns: usize,
+        column: usize,
     ) -> Result<(), &'static str> {
-        self.columns = columns;
-        // A name needs no quotes, so they are there only if a program put them around every string.
-        let mut signs =
-            vec![if head.first() == Some(&QUOTE) { Sign::Quoted } else { Sign::Nothing }];
+        (self.columns, self.column) = (columns, column);
+        let ends_lines_as_excel = head.contains(&b'\r');
+        let (mut signs, mut unclear) = (Vec::new(), Vec::new());
         while !head.is_empty()
             && let Some(mut length) = self.parse_quoted(head, is_last)
         {
-            let sign = self.sign(&head[..length]);
+            let row = &head[..length];
+            let mut sign = self.sign(row);
             if sign == Sign::Unquoted {
                 length = self.parse_line(head, is_last).unwrap_or(length);
+            } else if signs.is_empty() {
+                // A name is in quotes only if a program put them there.
+                sign = if row.contains(&QUOTE) { Sign::Quoted } else { Sign::Nothing };
+            } else if sign == Sign::Unclear {
+                unclear.push(reasons_to_quote(self.text()));
+            } else if sign == Sign::Nothing {
+                self.ignored_reasons |= reasons_to_quote(self.text());
             }
             signs.push(sign);
             head = &head[length + blank_length(&head[length..])..];
         }
+        let is_from_excel = ends_lines_as_excel
+            && unclear.len() >= EXCEL_CELLS
+            && unclear.iter().all(|reasons| reasons & COMMA != 0)
+            && self.ignored_reasons & (ANY_TEXT | COMMA) == ANY_TEXT;
+        let is_likely_quoted = is_from_excel || signs.contains(&Sign::LikelyQuoted);
         let is_quoted = signs.contains(&Sign::Quoted);
         match signs.contains(&Sign::Unquoted) {
             true if is_quoted => return Err(AMBIGUOUS),
             true => self.quoting = Some(false),
-            false if is_quoted || signs.contains(&Sign::LikelyQuoted) => self.quoting = Some(true),
+            false if is_quoted || is_likely_quoted => self.quoting = Some(true),
             false => {}
         }
         Ok(())
@@ -92,12 +128,11 @@ impl Row {
         if self.quoting == Some(true) {
             return if self.is_well_quoted(row) { Ok(Some(length)) } else { Err(BADLY_QUOTED) };
         }
-        let spans_lines = || memchr2(b'\r', b'\n', row.trim_ascii_end()).is_some();
+        let is_needless =
+            || !spans_lines(row) && reasons_to_quote(self.text()) & !self.ignored_reasons == 0;
         match self.sign(row) {
-            Sign::Unquoted => Ok(self.parse_line(input, is_last)),
-            // A line that has the tabs of a whole row is one. With one column, any line would be.
-            Sign::Nothing if spans_lines() && self.columns == 1 => Err(AMBIGUOUS),
-            Sign::Nothing if spans_lines() => Ok(self.parse_line(input, is_last)),
+            Sign::Unclear if !is_needless() => Err(AMBIGUOUS),
+            Sign::Unclear | Sign::Unquoted => Ok(self.parse_line(input, is_last)),
             Sign::Nothing | Sign::Quoted | Sign::LikelyQuoted => Ok(Some(length)),
         }
     }
@@ -170,6 +205,8 @@ impl Row {
         let holds_quote = |is_enclosed| {
             self.quotes(row).any(|(cell, opens, _)| opens == is_enclosed && cell.contains(&QUOTE))
         };
+        // Python writes a lone empty cell as `""`, so that its line is not blank.
+        let encloses_text = |(cell, opens, _): (&[u8], _, _)| opens && !cell.is_empty();
         let lines = row.split(|byte| matches!(byte, b'\r' | b'\n'));
         if !lines.filter(|line| !line.is_empty()).all(is_whole_row) {
             Sign::Quoted
@@ -177,10 +214,28 @@ impl Row {
             Sign::Unquoted
         } else if holds_quote(true) {
             Sign::LikelyQuoted
+        } else if spans_lines(row) || self.quotes(row).nth(self.column).is_some_and(encloses_text) {
+            Sign::Unclear
         } else {
             Sign::Nothing
         }
     }
+}
+
+const ANY_TEXT: u8 = 1;
+const COMMA: u8 = 1 << 1;
+
+/// One bit for each thing that makes some program quote a cell which needs no quotes. A program
+/// that quotes one such cell quotes them all.
+fn reasons_to_quote(cell: &[u8]) -> u8 {
+    let holds = |byte| memchr(byte, cell).is_some();
+    let is_padded = cell.trim_ascii().len() < cell.len();
+    let reasons = [!cell.is_empty(), holds(b','), holds(b';'), holds(b' '), is_padded];
+    reasons.into_iter().enumerate().map(|(bit, reason)| u8::from(reason) << bit).sum()
+}
+
+fn spans_lines(row: &[u8]) -> bool {
+    memchr2(b'\r', b'\n', row.trim_ascii_end()).is_some()
 }
 
 /// The length of the line ends that `input` starts with.

@@ -152,5 +152,7 @@ fn column(text: &str, delimiter: char) -> Option<Vec<String>> {
         cells.push(runs.join("\""));
         rest = rest.strip_prefix("\r\n").or(rest.strip_prefix('\n'))?;
     }
-    Some(cells)
+    // Without a doubled quote, TSV may not show what its quotes mean.
+    let is_clear = !text.contains('"') || cells.iter().any(|cell| cell.contains('"'));
+    (delimiter == ',' || is_clear).then_some(cells)
 }
