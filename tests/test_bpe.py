@@ -62,6 +62,21 @@ def test_files_and_text_mix_in_order(tmp_path, monkeypatch):
         trained(Bpe, 99, "three.txt")
 
 
+def test_paths_are_not_learned_as_text(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "data").mkdir()
+    (tmp_path / "data" / "notes").write_text("ab")
+    existing = ["data", ".", "data/notes", str(tmp_path)]
+    missing = ["data/*", "*.md", "data/gone", "gone/", "./gone", "gone/a.md", "a.jsonl.gz"]
+    for path in existing + missing:
+        for corpus in path, [path], iter(["first.txt", path]):
+            with pytest.raises(ValueError, match="looks like a path"):
+                trained(Bpe, 99, corpus)
+    for words in ["data", "loom"], ["and/or"], ["a*b"], ["1/2.5"], ["see", "data/a.md"]:
+        for corpus in words, " ".join(words):
+            assert {f"{word}</w>" for word in words} <= trained(Bpe, 99, corpus).vocab
+
+
 def test_training_again_starts_afresh():
     bpe = trained(Bpe, 4, "ab")
     bpe.train("cd")

@@ -4,17 +4,25 @@ import os
 import re
 import warnings
 from collections.abc import Callable, Iterable, Mapping
-from itertools import groupby
+from itertools import chain, groupby, islice
 from typing import Any
 
 from pairloom import _core
 from pairloom._core import at_least
 from pairloom._progress import progress_bar
+from pairloom.corpus.columns import refuse_keyed
 from pairloom.corpus.corpus import Corpus
+from pairloom.corpus.options import named_format
 from pairloom.tokenizer import Tokenizer
 from pairloom.training.counting import Countable, count_into
 
 Item = str | os.PathLike[str]
+
+_ITEMS_TO_CHECK = 100
+_LONGEST_PATH = 1024
+_EXTENSION = re.compile(r"\.\w+\Z")
+# As in `./a`, `/a`, `C:\a`, `a/`, `a/*`, `a/b.c` and `*.c`, but not `and/or`.
+_PATH_SHAPE = re.compile(r"^(\.\.?|~|[A-Z]:)?[/\\]\w|[/\\]\**$|[/\\*].*\.[A-Za-z]\w*$")
 
 
 class Bpe:
@@ -47,7 +55,8 @@ class Bpe:
         """Learn merges afresh, until `vocab` has `vocab_size` symbols or no pair is left.
 
         A `Path` is a file. So is a string that ends in `.txt`, or that has another extension and
-        exists. Any other string is text. In a mapping, each key is text that occurs so often.
+        exists. Any other string is text, but a corpus of nothing but paths is refused. In a
+        mapping, each key is text that occurs so often.
 
         >>> bpe = pairloom.Bpe(vocab_size=100)
         >>> bpe.train("data/english.txt")
@@ -92,13 +101,18 @@ def _corpora(corpus: Corpus | Item | Iterable[Item]) -> Iterable[Countable]:
     if isinstance(corpus, Corpus | Mapping):
         yield corpus
         return
-    items = [corpus] if isinstance(corpus, str | bytes | os.PathLike) else corpus
-    for are_files, group in groupby(items, _is_file):
+    refuse_keyed(corpus)
+    items = iter([corpus] if isinstance(corpus, str | bytes | os.PathLike) else corpus)
+    first = list(islice(items, _ITEMS_TO_CHECK))
+    # One word among others may happen to name a folder.
+    if (texts := [item for item in first if not _is_file(item)]) and all(map(_is_path, texts)):
+        raise ValueError(
+            f"{texts[0]!r} looks like a path, but would be taken for text. To read it, give a "
+            "Path or a Corpus; for text, use Corpus.from_texts"
+        )
+    for are_files, group in groupby(chain(first, items), _is_file):
         make: Callable[[Any], Corpus] = Corpus if are_files else Corpus.from_texts
         yield make(group)
-
-
-_EXTENSION = re.compile(r"\.\w+\Z")
 
 
 def _is_file(item: object) -> bool:
@@ -106,3 +120,13 @@ def _is_file(item: object) -> bool:
         return isinstance(item, os.PathLike)
     extension = _EXTENSION.search(item, max(0, len(item) - 32))
     return extension is not None and (extension[0].lower() == ".txt" or os.path.isfile(item))
+
+
+def _is_path(text: object) -> bool:
+    if not isinstance(text, str) or len(text) > _LONGEST_PATH:
+        return False
+    if os.path.exists(text):
+        return True
+    is_in_folder = os.path.isdir(os.path.dirname(text))
+    is_shaped = is_in_folder or bool(named_format(text) or _PATH_SHAPE.search(text))
+    return is_shaped and text.split() == [text]

@@ -4,7 +4,7 @@ import datasets
 import pandas as pd
 import pytest
 
-from pairloom import Corpus
+from pairloom import Bpe, Corpus
 from tests.corpora import random_documents, read, small_tokenizer
 
 DOCUMENTS = random_documents(300)
@@ -35,8 +35,20 @@ def test_a_pandas_series(dtype):
     "table", [pd.DataFrame({"text": DOCUMENTS}), datasets.DatasetDict(train=DATASET)]
 )
 def test_the_names_of_columns_or_splits_are_not_taken_for_texts(table):
+    for call in Corpus.from_texts, small_tokenizer().encode_batch:
+        with pytest.raises(TypeError, match="only the keys"):
+            call(table)
+
+
+@pytest.mark.parametrize("is_split", [False, True])
+def test_the_rows_of_a_dataset_are_not_taken_for_texts(is_split):
+    with pytest.raises(TypeError, match="row 0: .*dict"):
+        small_tokenizer().encode_batch(DATASET, is_split_into_words=is_split)
+
+
+def test_the_classic_form_does_not_learn_the_names_of_columns():
     with pytest.raises(TypeError, match="only the keys"):
-        Corpus.from_texts(table)
+        Bpe(9).train(pd.DataFrame({"text": DOCUMENTS}))
 
 
 def test_what_pandas_writes(tmp_path):

@@ -1,6 +1,6 @@
 """Arrow columns, which the native reader takes with no Python string for each row."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from pairloom.corpus.options import Options
@@ -45,6 +45,16 @@ def without_nulls(value: Any) -> Any:
             if item is not None
         }
     return value
+
+
+def refuse_keyed(texts: object) -> None:
+    """Iterating over a mapping, or over a table of pandas, gives names instead of texts."""
+    kind = type(texts).__name__
+    if isinstance(texts, Mapping) or (kind == "DataFrame" and arrow_arrays(texts) is None):
+        raise TypeError(
+            f"only the keys of a {kind} would be read: give the texts themselves, as in "
+            'data["text"]'
+        )
 
 
 def arrow_arrays(texts: Any) -> Iterable[Any] | None:

@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterable, Mapping
 
 from pairloom._core import at_least
-from pairloom.corpus.columns import Columns, arrow_arrays
+from pairloom.corpus.columns import Columns, arrow_arrays, refuse_keyed
 from pairloom.corpus.files import Contents, Files, Members, Texts, name_of
 from pairloom.corpus.members import FilesMember, TextsMember
 from pairloom.corpus.options import Format, OnMissing, Options, checked_options
@@ -89,12 +89,7 @@ class Corpus:
                 "from_texts takes an iterable of texts, and would read one string a character at "
                 "a time: write Corpus.from_texts([text])"
             )
-        is_frame = type(texts).__name__ == "DataFrame" and arrow_arrays(texts) is None
-        if is_frame or isinstance(texts, Mapping):
-            raise TypeError(
-                f"from_texts would read only the keys of a {type(texts).__name__}: give it the "
-                'texts themselves, as in data["text"]'
-            )
+        refuse_keyed(texts)
         is_iterable = isinstance(texts, Iterable) or hasattr(texts, "__getitem__")
         if not is_iterable and arrow_arrays(texts) is None:
             raise TypeError(f"from_texts takes an iterable of texts, not {type(texts).__name__}")

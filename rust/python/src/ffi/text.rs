@@ -7,7 +7,7 @@ use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::ffi;
 use pyo3::prelude::*;
 use pyo3::types::string::PyStringData;
-use pyo3::types::{PyBytes, PyString};
+use pyo3::types::{PyBytes, PyIterator, PyList, PyString, PyTuple};
 
 use super::arrow::ArrowTexts;
 
@@ -46,9 +46,18 @@ impl<'py> FromPyObject<'_, 'py> for Texts<'py> {
         }
         match ArrowTexts::of(&texts)? {
             Some(column) => Ok(Texts::Column(column)),
-            None => texts.try_iter()?.collect::<PyResult<_>>().map(Texts::Objects),
+            None => each_text(&texts)?.collect::<PyResult<_>>().map(Texts::Objects),
         }
     }
+}
+
+/// Iterates over texts or words, but not over the keys of a mapping or a table.
+#[inline]
+pub fn each_text<'py>(texts: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyIterator>> {
+    if !(texts.is_instance_of::<PyList>() || texts.is_instance_of::<PyTuple>()) {
+        texts.py().import("pairloom.corpus.columns")?.call_method1("refuse_keyed", (texts,))?;
+    }
+    texts.try_iter()
 }
 
 impl Texts<'_> {

@@ -5,7 +5,7 @@ use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyString};
 
-use crate::ffi::text::{Texts, located, view};
+use crate::ffi::text::{Texts, each_text, located, view};
 
 pub enum Sequences<'py> {
     Whole {
@@ -29,7 +29,7 @@ impl<'py> Sequences<'py> {
             let (first, second) = (texts.extract()?, pairs.map(|pairs| pairs.extract()));
             return Ok(Sequences::Whole { first, second: second.transpose()? });
         }
-        let all = |texts: &Bound<'py, PyAny>| texts.try_iter()?.collect::<PyResult<Vec<_>>>();
+        let all = |texts: &Bound<'py, PyAny>| each_text(texts)?.collect::<PyResult<Vec<_>>>();
         let (mut words, mut offsets) = (Vec::new(), vec![0]);
         let per_row = 1 + usize::from(pairs.is_some());
         for (index, text) in
@@ -72,7 +72,7 @@ fn add_words<'py>(text: &Bound<'py, PyAny>, words: &mut Vec<Bound<'py, PyAny>>) 
     if text.is_instance_of::<PyString>() || text.is_instance_of::<PyBytes>() {
         return Err(PyTypeError::new_err("with is_split_into_words, a text is a list of words"));
     }
-    for word in text.try_iter()? {
+    for word in each_text(text)? {
         let word = word?;
         view(&word)?;
         words.push(word);
