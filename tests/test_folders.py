@@ -16,6 +16,8 @@ import pairloom
 TEXTS = ["a b", " The end.\n", "x<|tool|>  y", "one <mask> two</s> <image>three", ""]
 CHAT = [{"role": "user", "content": "hi"}]
 METASPACE = {"type": "Metaspace", "replacement": "▁", "prepend_scheme": "always"}
+PREPEND = {"type": "Prepend", "prepend": "▁"}
+MARK = {"type": "Replace", "pattern": {"String": " "}, "content": "▁"}
 UNMARK = {"type": "Replace", "pattern": {"String": "▁"}, "content": " "}
 STRIP = {"type": "Strip", "content": " ", "start": 1, "stop": 0}
 
@@ -240,6 +242,29 @@ def test_llama_without_a_prefix_space_neither_adds_nor_strips_one(steps, tmp_pat
     ours = pairloom.load(write(tmp_path, tokenizer=file, tokenizer_config=stated))
     for text in ("the end", " the end"):
         assert "".join(ours.tokenize(text)) == ours.decode(ours.encode(text)) == text
+
+
+@pytest.mark.parametrize(
+    ("normalizers", "pre_tokenizer"),
+    [
+        ([PREPEND, MARK, {"type": "NFKC"}], None),
+        ([PREPEND, {"type": "NFC"}, MARK], None),
+        ([MARK, {"type": "NFKC"}], METASPACE),
+    ],
+)
+@pytest.mark.parametrize(
+    "decoder", [METASPACE, {"type": "Sequence", "decoders": [UNMARK, {"type": "Fuse"}, STRIP]}]
+)
+def test_llama_drops_its_prefix_among_any_steps(normalizers, pre_tokenizer, decoder, tmp_path):
+    file = json.loads(shapes.tokenizer_json("mistral").read_bytes())
+    stated = {"tokenizer_class": "LlamaTokenizer", "add_prefix_space": False}
+    usual = pairloom.load(write(tmp_path / "usual", tokenizer=file, tokenizer_config=stated))
+    normalizer = {"type": "Sequence", "normalizers": normalizers}
+    file |= {"normalizer": normalizer, "pre_tokenizer": pre_tokenizer, "decoder": decoder}
+    ours = pairloom.load(write(tmp_path / "odd", tokenizer=file, tokenizer_config=stated))
+    for text in ("the end", " the end"):
+        assert ours.encode(text) == usual.encode(text)
+        assert ours.decode(ours.encode(text, add_special_tokens=False)) == text
 
 
 def test_a_transformers_tokenizer_is_followed_as_it_is_now(tmp_path):

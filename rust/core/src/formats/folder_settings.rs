@@ -90,7 +90,7 @@ impl FolderSettings {
         if let Some(add_prefix_space) = self.add_prefix_space {
             set_prefix_space(spec, add_prefix_space)?;
         }
-        if self.drops_dummy_prefix && spec.stages.has_metaspace() {
+        if self.drops_dummy_prefix && spec.alphabet != Alphabet::Bytes {
             drop_dummy_prefix(spec);
         }
         let has_word_ends = spec.affixes.end_suffix == WORD_END.as_bytes();
@@ -119,9 +119,12 @@ fn set_prefix_space(spec: &mut Spec, add_prefix_space: bool) -> Result<()> {
     check_prefix_space(spec)
 }
 
+/// Steps that are read literally still spell the prefix `▁`.
 fn drop_dummy_prefix(spec: &mut Spec) {
     let stages = &mut spec.stages;
-    stages.normalizers.retain(|step| !matches!(step, Normalizer::Prepend(text) if text == " "));
+    let is_prefix =
+        |step: &_| matches!(step, Normalizer::Prepend(text) if text == " " || text == "▁");
+    stages.normalizers.retain(|step| !is_prefix(step));
     stages.prefix_space = PrefixSpace::Never;
     stages.rewrites.iter_mut().for_each(|rewrite| rewrite.prefix = PrefixSpace::Never);
     match &mut spec.decoding {
