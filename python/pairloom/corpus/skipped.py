@@ -3,7 +3,6 @@
 import os
 import sys
 import warnings
-from collections.abc import Callable
 
 _PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
 
@@ -19,13 +18,12 @@ def warn(message: str) -> None:
 class Skipped:
     """How many records one reading passed over, under `on_missing="skip"`."""
 
-    def __init__(self, is_copy: bool = False) -> None:
+    def __init__(self) -> None:
         self._counts: list[int] = []  # threads can append to a list with no lock
-        self.is_copy = is_copy
-        """It was unpickled, so whoever sent it does not see what is added here."""
 
-    def __reduce__(self) -> tuple[Callable[[bool], "Skipped"], tuple[bool]]:
-        return Skipped, (True,)
+    def __reduce__(self) -> tuple[type["Skipped"], tuple[()]]:
+        """A worker's copy starts at zero, since its count is added to the original."""
+        return Skipped, ()
 
     @property
     def count(self) -> int:

@@ -30,6 +30,31 @@ class TokenizerBase(_core.encoding.Tokenizer):
         self._config = config or {}
         return self
 
+    @property
+    def bos_token_id(self) -> int | None:
+        """The id of the token that begins a text, such as Llama's `<s>`, or `None`."""
+        return self._role_id("bos_token")
+
+    @property
+    def eos_token_id(self) -> int | None:
+        """The id of the token that ends a text, such as 50256 in GPT-2, or `None`."""
+        return self._role_id("eos_token")
+
+    @property
+    def pad_token_id(self) -> int | None:
+        """The id of the token that fills short rows, such as BERT's `[PAD]`, or `None`."""
+        return self._role_id("pad_token")
+
+    @property
+    def unk_token_id(self) -> int | None:
+        """The id of the token for unknown text, such as BERT's `[UNK]`, or `None`."""
+        stated = self._role_id("unk_token")
+        return self._model.unknown_id if stated is None else stated
+
+    def _role_id(self, role: str) -> int | None:
+        token = self._config.get(role)
+        return None if token is None else self._model.token_named(token)
+
     def _settings_beside_file(self) -> dict[str, Any]:
         """As JSON values, all that a `tokenizer.json` cannot hold."""
         on_unknown = "skip" if _core.formats.skips_unknown(self._model) else "error"

@@ -7,12 +7,12 @@ from typing import Literal
 
 from pairloom import _core
 from pairloom.batch import Batch
-from pairloom.tokenizer.saving import Saving
+from pairloom.tokenizer.base import TokenizerBase
 
 _Texts = Iterable[str | bytes] | Iterable[Iterable[str | bytes]]
 
 
-class Encoding(Saving):
+class Encoding(TokenizerBase):
     __slots__ = ()
 
     def encode_batch(

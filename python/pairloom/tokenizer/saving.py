@@ -15,27 +15,6 @@ class Saving(TokenizerBase):
     __slots__ = ()
 
     @property
-    def bos_token_id(self) -> int | None:
-        """The id of the token that begins a text, such as Llama's `<s>`, or `None`."""
-        return self._role_id("bos_token")
-
-    @property
-    def eos_token_id(self) -> int | None:
-        """The id of the token that ends a text, such as 50256 in GPT-2, or `None`."""
-        return self._role_id("eos_token")
-
-    @property
-    def pad_token_id(self) -> int | None:
-        """The id of the token that fills short rows, such as BERT's `[PAD]`, or `None`."""
-        return self._role_id("pad_token")
-
-    @property
-    def unk_token_id(self) -> int | None:
-        """The id of the token for unknown text, such as BERT's `[UNK]`, or `None`."""
-        stated = self._role_id("unk_token")
-        return self._model.unknown_id if stated is None else stated
-
-    @property
     def model_max_length(self) -> int | None:
         """The most tokens that the model takes, such as 512 for BERT, or `None` if not stated."""
         length = self._config.get("model_max_length")
@@ -49,10 +28,6 @@ class Saving(TokenizerBase):
         """
         template: str | dict[str, str] | None = self._config.get("chat_template")
         return dict(template) if isinstance(template, dict) else template
-
-    def _role_id(self, role: str) -> int | None:
-        token = self._config.get(role)
-        return None if token is None else self._model.token_named(token)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a `tokenizer.json`, or a rank file if `path` ends in `.tiktoken`, atomically.

@@ -105,10 +105,10 @@ def _add(
 def _count_unit(
     settings: _core.training.Settings, threads: int | None, unit: Contents
 ) -> tuple[bytes, int]:
-    """The file of the counts, and how many skipped records the caller has not heard of."""
+    """The file of the counts, and the number of records that were passed over."""
     counter = _core.training.Counter(settings)
     _add(counter, unit, threads, None, in_order=False)
-    skipped = unit.skipped.count if isinstance(unit, Files) and unit.skipped.is_copy else 0
+    skipped = unit.skipped.count if isinstance(unit, Files) else 0
     return _core.training.write_counts(settings, counter), skipped
 
 
