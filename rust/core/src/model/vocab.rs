@@ -141,3 +141,18 @@ impl std::ops::Index<Id> for Vocab {
         self.slots[id as usize].of(&self.bytes)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn bytes_past_the_limit_are_refused() {
+        // Zeros take no memory until they are written.
+        let mut vocab = Vocab { bytes: vec![0; u32::MAX as usize], ..Vocab::default() };
+        vocab.bytes.pop();
+        vocab.insert(0, b"a", Kind::Ordinary).unwrap();
+        let refusal = vocab.insert(1, b"b", Kind::Ordinary);
+        assert!(matches!(refusal, Err(Error::PastLimit { limit, .. }) if limit == (1 << 32) - 1));
+    }
+}

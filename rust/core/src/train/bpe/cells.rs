@@ -167,3 +167,18 @@ impl Cells {
         self.cells[end - 1] = cell;
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn symbols_past_the_limit_are_refused() {
+        // Zeros take no memory until they are written.
+        let mut cells = Cells { cells: vec![0; CELL_LIMIT], ..Cells::new(2) };
+        cells.cells.truncate(CELL_LIMIT - 5);
+        let mut push = || cells.push_word([0, 1].into_iter(), 1, &Watch::default());
+        push().unwrap();
+        assert!(matches!(push(), Err(Error::PastLimit { limit, .. }) if limit == 1 << 31));
+    }
+}
