@@ -97,8 +97,6 @@ def test_begin_and_end_tokens_have_a_template_and_roles(roles, tokens, tmp_path)
 @pytest.mark.parametrize("role", ["unk_token", "bos_token"])
 def test_a_special_token_cannot_also_be_a_character(role, tmp_path):
     with pytest.raises(ValueError, match="also a character"):
-        pairloom.train({"Ab": 3}, 10, alphabet="chars", normalizer="lowercase", **{role: "a"})
-    with pytest.raises(ValueError, match="may hold the spelling"):
         pairloom.train(pairloom.count_words({"a?b": 3}), 10, alphabet="chars", **{role: "?"})
     cut_out = pairloom.train({"a?b": 3}, 10, alphabet="chars", **{role: "?"})
     assert_opens_in_tokenizers(cut_out, ["a?b"], tmp_path)

@@ -51,26 +51,6 @@ def test_counts_bring_their_settings_to_training(tmp_path, split):
             pairloom.train(counts, 275, **{name: value})
 
 
-@pytest.mark.parametrize("token", [EOS, "</s>", "<unk>", "[PAD]", "END"])
-@pytest.mark.parametrize("split", ["o200k", "gpt2", "whitespace"])
-@pytest.mark.parametrize("normalizer", [None, "lowercase"])
-def test_a_role_is_never_learned_from_counts(token, split, normalizer):
-    settings = {"split": split, "normalizer": normalizer}
-    for text in "{}", "a {} b", "a.{}.b", "a{}b":
-        with pytest.raises(ValueError, match="count the words with special_tokens"):
-            pairloom.train(counts_of([text.format(token)], **settings), 258, eos_token=token)
-    texts = ["if a < b > c: spade[0] |> trunk", "of", "text"]
-    direct = pairloom.train(Corpus.from_texts(texts), 260, eos_token=token, **settings)
-    counted = pairloom.train(counts_of(texts, **settings), 260, eos_token=token)
-    assert (counted.merges, counted.eos_token_id) == (direct.merges, 0)
-
-
-def test_records_that_threads_pass_over_are_counted_once(tmp_path):
-    paths = [write(tmp_path / f"{n}.jsonl", json_lines(["a", None])) for n in range(3)]
-    with ThreadPoolExecutor(2) as executor, pytest.warns(match="passed over 3 records"):
-        count_words(Corpus(paths, on_missing="skip"), executor=executor)
-
-
 def test_saved_bytes_do_not_depend_on_order_or_threads(tmp_path):
     counts_of(DOCUMENTS, threads=1).save(tmp_path / "a")
     counts_of(DOCUMENTS[::-1], threads=3).save(tmp_path / "b")

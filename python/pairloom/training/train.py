@@ -12,7 +12,6 @@ from pairloom.tokenizer import Tokenizer
 from pairloom.training import learning
 from pairloom.training.counting import Countable, count_with
 from pairloom.training.settings import DEFAULT_SPLIT, Normalizer, settings_for
-from pairloom.training.word_counts import WordCounts
 
 
 def train(
@@ -68,9 +67,6 @@ def train(
     settings = _core.training.Settings(
         chosen.split, chosen.special_tokens + more, chosen.normalizers
     )
-    for each in corpora:
-        if isinstance(each.corpus, WordCounts):
-            each.corpus._require_absent(more)
     design = _core.training.Design(
         settings,
         at_least(0, "vocab_size", vocab_size),

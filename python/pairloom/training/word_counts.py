@@ -103,19 +103,6 @@ class WordCounts:
             if own != other:
                 raise ValueError(f"these words were counted with {name}={own!r}, not {other!r}")
 
-    def _require_absent(self, tokens: Sequence[str]) -> None:
-        """Refuse further special tokens, unless cutting them out would have changed nothing."""
-        for token in tokens:
-            spelling = _core.training.Counter(
-                _core.training.Settings("none", [], self._settings.normalizers)
-            )
-            spelling.add_repeated([token], [1])
-            if self._counter.may_hold(spelling):
-                raise ValueError(
-                    f"these words may hold the spelling of {token!r}, which would be learned as "
-                    f"text: count the words with special_tokens={[*self.special_tokens, *tokens]!r}"
-                )
-
     def _to_bytes(self) -> bytes:
         return _core.training.write_counts(self._settings, self._counter)
 

@@ -85,11 +85,6 @@ impl Counter {
         detached(py, None, |watch| self.0.add_repeated(&texts, watch))
     }
 
-    /// Whether the counted text may have held any of the words of `other`, whole or cut up.
-    fn may_hold(&self, py: Python<'_>, other: &Counter) -> bool {
-        py.detach(|| other.0.counts.iter().any(|(text, _)| self.0.counts.may_hold(text)))
-    }
-
     fn absorb(&mut self, py: Python<'_>, other: &Counter) -> PyResult<()> {
         detached(py, None, |_| self.0.counts.absorb(&other.0.counts, 1))
     }

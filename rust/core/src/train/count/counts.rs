@@ -59,27 +59,6 @@ impl WordCounts {
         words.into_iter().map(|(word, tally)| (word, tally.count)).collect()
     }
 
-    /// Whether `text` lies within a word, or could run from the end of one to the start of another.
-    /// No named split cuts between two letters of one case.
-    pub fn may_hold(&self, text: &[u8]) -> bool {
-        let words = || self.iter().map(|(word, _)| word);
-        let mut is_cut = vec![false; text.len()];
-        for at in 1..text.len() {
-            let ((before, after), sides) = (text.split_at(at), &text[at - 1..=at]);
-            let ends_here = |word: &[u8]| {
-                word.ends_with(before) || before.ends_with(word) && is_cut[at - word.len()]
-            };
-            is_cut[at] = !sides.iter().all(u8::is_ascii_lowercase)
-                && !sides.iter().all(u8::is_ascii_uppercase)
-                && words().any(ends_here);
-            if is_cut[at] && words().any(|word| word.starts_with(after)) {
-                return true;
-            }
-        }
-        let finder = memchr::memmem::Finder::new(text);
-        words().any(|word| finder.find(word).is_some())
-    }
-
     pub fn add(&mut self, word: &[u8], count: u64) -> Result<()> {
         if word.len() > UNCUT_LIMIT {
             return Err(Error::past_limit("the length of a word", UNCUT_LIMIT));
