@@ -17,6 +17,7 @@ import pairloom
 from pairloom import _core
 from pairloom._core.store import DRAFT_PREFIX
 from pairloom.corpus.folders import STORE_MARK
+from pairloom.corpus.waiting import result_of
 from pairloom.store.manifest import (
     MANIFEST_FILE,
     SHARD_PREFIX,
@@ -102,7 +103,7 @@ class OutputFolder:
 
     def saved_tokenizer(self) -> SavedTokenizer:
         """Wait until the tokenizer is in the folder."""
-        return self._saving.result()
+        return result_of(self._saving)
 
     def publish(self, draft: str, shard: Shard) -> None:
         """Give a draft that is on disk its name. Any thread may call this."""

@@ -6,7 +6,7 @@ import collections
 import functools
 import threading
 from collections.abc import Iterable
-from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor, wait
+from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor
 from typing import Literal, NamedTuple, Protocol
 
 import pairloom
@@ -123,7 +123,8 @@ def write_here(
         try:
             yield from units
         except Exception:  # the texts so far are sound, and the next run need not encode them
-            wait(pending)
+            for future in pending:
+                result_of(future)
             raise
 
     pool = ThreadPoolExecutor(2 * pace.shards, "pairloom-shard")
