@@ -20,6 +20,7 @@ test-threads: $(VENV)/.built $(VENV)/.test
 	for threads in 1 2 16; do PAIRLOOM_THREADS=$$threads $(BIN)/python -m pytest $(ARGS) || exit; done
 
 test-real: $(VENV)/.built $(VENV)/.test-real
+	cargo test --locked -p pairloom-core --lib -- --ignored
 	$(BIN)/python -m pytest $(or $(ARGS),tests/real)
 
 bench: $(VENV)/.built $(VENV)/.test-real

@@ -13,7 +13,7 @@ use pairloom_core::split::{Bounds, PADDING, Split, classify_all};
 use pairloom_core::{Text, Watch};
 
 pub fn all_special() -> Options {
-    Options { allowed_special: Allowed::All, ..Options::default() }
+    Options::allowing(Allowed::All, true)
 }
 
 pub fn ids_of(encoder: &Encoder, text: Text, options: &Options) -> Option<Vec<u32>> {

@@ -54,16 +54,25 @@ pub struct Keywords<'py> {
     pub seed: Option<Bound<'py, PyAny>>,
 }
 
-static WITH_TEMPLATE: Options = Options::plain(true);
-static WITHOUT_TEMPLATE: Options = Options::plain(false);
+/// By whether all special tokens are allowed, and then by whether the template applies.
+static COMMON_OPTIONS: [[Options; 2]; 2] = [
+    [Options::plain(false), Options::plain(true)],
+    [Options::allowing(Allowed::All, false), Options::allowing(Allowed::All, true)],
+];
 
 impl Keywords<'_> {
     /// The options, if there is nothing to check. Building them is a tenth of a short call.
     #[inline(always)]
-    pub fn as_plain(&self) -> Option<&'static Options> {
-        let is_plain =
-            self.allowed_special.is_none() && self.max_length.is_none() && self.dropout == 0.0;
-        is_plain.then_some(if self.add_special_tokens { &WITH_TEMPLATE } else { &WITHOUT_TEMPLATE })
+    pub fn as_common(&self) -> Option<&'static Options> {
+        let allows_all = match &self.allowed_special {
+            None => false,
+            Some(names) => {
+                names.cast::<PyString>().is_ok_and(|name| name == "all").then_some(true)?
+            }
+        };
+        let options =
+            &COMMON_OPTIONS[usize::from(allows_all)][usize::from(self.add_special_tokens)];
+        (self.max_length.is_none() && self.dropout == 0.0).then_some(options)
     }
 
     pub fn check(self, py: Python<'_>, model: &Model) -> PyResult<Options> {

@@ -4,6 +4,6 @@ pub mod bits;
 pub mod byte_level;
 pub mod files;
 pub mod part;
-pub(crate) mod prefetch;
+pub mod prefetch;
 pub mod text;
 mod transcode;

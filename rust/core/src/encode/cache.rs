@@ -78,6 +78,8 @@ pub struct Cache {
     /// How many more empty slots may be filled before it is worth growing. A word that comes back
     /// after a collision fills none, so a table grows only for new words.
     vacancies_until_growth: usize,
+    /// Whether it began as [`Cache::of_tokens`]. A word that it lacks is then seldom a token.
+    pub has_tokens: bool,
 }
 
 impl Default for Cache {
@@ -95,6 +97,7 @@ impl Cache {
             arena: Vec::new(),
             lent: 0,
             vacancies_until_growth,
+            has_tokens: false,
         }
     }
 
@@ -113,7 +116,7 @@ impl Cache {
             }));
             batch.drain(..).for_each(|(hash, slot)| cache.place(hash, slot));
         }
-        cache
+        Cache { has_tokens: true, ..cache }
     }
 
     #[inline(always)]
@@ -257,7 +260,7 @@ impl Cache {
         let (slots, most_slots) = (2 * self.lines.len(), share.clamp(MOST_SLOTS / 8, MOST_SLOTS));
         if self.arena.len() > 4 * most_slots {
             self.lines.fill(Line::zeroed());
-            self.arena = Vec::new();
+            (self.arena, self.has_tokens) = (Vec::new(), false);
         } else if self.vacancies_until_growth == 0 && slots < most_slots {
             let grown = (2 * slots).max(HUGE_PAGE_SLOTS).min(most_slots);
             let old = std::mem::replace(self, Cache::with_slots(grown));
@@ -266,7 +269,7 @@ impl Cache {
             {
                 self.place(HASHER.hash(slot.key), *slot);
             }
-            self.arena = old.arena;
+            (self.arena, self.has_tokens) = (old.arena, old.has_tokens);
         }
     }
 }

@@ -19,8 +19,10 @@ mod waiting;
 mod words;
 mod worker;
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, TryLockError};
+
+use atomic_refcell::AtomicRefCell;
 
 pub use batch::{Batch, NO_INDEX};
 pub use inputs::{Arrangement, Detail, Inputs, Side, Truncation};
@@ -53,7 +55,7 @@ pub struct Encoder {
     spaces: Spaces,
     /// A thread takes the first free one from its own index on. They are only ever tried, so no
     /// call waits for another, nor for a thread that a `fork` left behind.
-    workers: Vec<Mutex<Workplace>>,
+    workers: Vec<AtomicRefCell<Workplace>>,
 }
 
 impl Encoder {
@@ -66,8 +68,8 @@ impl Encoder {
         // The first two serve most calls, so they are made ready now.
         let (first, (pipelines, second)) =
             join(|| primed(0), || (Pipelines::new(&lexicon.model), primed(1)));
-        let mut workers = vec![Mutex::new(first), Mutex::new(second)];
-        workers.resize_with(2 * most_threads(), Mutex::default);
+        let mut workers = vec![AtomicRefCell::new(first), AtomicRefCell::new(second)];
+        workers.resize_with(2 * most_threads(), AtomicRefCell::default);
         Ok(Encoder { pipelines: pipelines?, spaces: Spaces::default(), lexicon, workers })
     }
 
@@ -99,26 +101,33 @@ impl Encoder {
     ) -> Result<T> {
         let template = self.template(options);
         options.room_beside(template.before.len() + template.after.len())?;
-        self.with_pipeline(options, |pipeline| {
-            work(&Call {
-                lexicon: &self.lexicon,
-                pipeline,
-                template,
-                options,
-                traced: false,
-                watch,
-            })
-        })
+        self.with_pipeline(
+            options,
+            #[inline(always)]
+            |pipeline| {
+                work(&Call {
+                    lexicon: &self.lexicon,
+                    pipeline,
+                    template,
+                    options,
+                    traced: false,
+                    watch,
+                })
+            },
+        )
     }
 
     #[inline(always)]
     fn with_worker<T>(&self, thread: usize, work: impl FnOnce(&mut Worker, &mut Rows) -> T) -> T {
-        let mut own = self.workers.iter().skip(thread).find_map(try_claim);
-        let mut temporary = None;
-        let (worker, rows) =
-            &mut **own.as_deref_mut().unwrap_or(&mut temporary).get_or_insert_with(new_workplace);
+        let mut own = self.workers.iter().skip(thread).find_map(|cell| cell.try_borrow_mut().ok());
+        // It is out of its cell meanwhile, so that a panic leaves nothing half done there.
+        let mut workplace = own.as_mut().and_then(|own| own.take()).unwrap_or_else(new_workplace);
+        let (worker, rows) = &mut *workplace;
         let result = work(worker, rows);
         rows.shrink();
+        if let Some(own) = &mut own {
+            **own = Some(workplace);
+        }
         result
     }
 
@@ -268,21 +277,6 @@ impl Encoder {
             }
             Ok(total.into_inner())
         })
-    }
-}
-
-/// The workplace, if no thread has it. What a thread left there when it panicked is thrown away.
-#[inline(always)]
-fn try_claim(workplace: &Mutex<Workplace>) -> Option<MutexGuard<'_, Workplace>> {
-    match workplace.try_lock() {
-        Ok(free) => Some(free),
-        Err(TryLockError::WouldBlock) => None,
-        Err(TryLockError::Poisoned(poisoned)) => {
-            let mut free = poisoned.into_inner();
-            *free = None;
-            workplace.clear_poison();
-            Some(free)
-        }
     }
 }
 

@@ -22,12 +22,11 @@ impl Default for Options {
 
 impl Options {
     pub const fn plain(add_special_tokens: bool) -> Self {
-        Options {
-            allowed_special: Allowed::None,
-            add_special_tokens,
-            max_length: None,
-            dropout: None,
-        }
+        Options::allowing(Allowed::None, add_special_tokens)
+    }
+
+    pub const fn allowing(allowed_special: Allowed, add_special_tokens: bool) -> Self {
+        Options { allowed_special, add_special_tokens, max_length: None, dropout: None }
     }
 
     /// How many ids `max_length` leaves beside this many of the template.

@@ -147,6 +147,7 @@ mod tests {
     use super::*;
 
     #[test]
+    #[ignore = "reserves 4 GiB, so only `make test-real` runs it"]
     fn bytes_past_the_limit_are_refused() {
         // Zeros take no memory until they are written.
         let mut vocab = Vocab { bytes: vec![0; u32::MAX as usize], ..Vocab::default() };

@@ -148,13 +148,9 @@ impl Pipeline {
     ) -> Result<()> {
         let outcome =
             self.fill_pages(parts, traced || self.needs_origins, scratch, watch, &mut |scratch| {
-                for words in self.split_page(scratch, watch)?.portions() {
-                    if !take(&words)? {
-                        return Ok(false);
-                    }
-                }
+                let goes_on = self.split_page(scratch, watch)?.in_portions(&mut take)?;
                 scratch.page.clear();
-                Ok(true)
+                Ok(goes_on)
             });
         if scratch.page.capacity().max(scratch.input.bytes.capacity()) > 64 * PAGE_SIZE {
             *scratch = Scratch::default();

@@ -88,6 +88,7 @@ impl Page {
         bytes.truncate(length);
     }
 
+    #[inline(always)]
     pub(super) fn split(
         &mut self,
         splits: &[Split],

@@ -90,14 +90,14 @@ impl Buffer {
 pub fn trace(text: Text, utf8: &[u8], offset: usize, origins: &mut Vec<Span>) {
     origins.clear();
     let mut at = offset as u32;
-    if text.len() == utf8.len() {
+    if matches!(text, Text::Bytes(_)) || text.len() == utf8.len() {
         return origins.extend((at..at + utf8.len() as u32).map(|at| [at, at + 1]));
     }
     let mut span = [at, at];
     origins.extend(utf8.iter().map(|&byte| {
         if byte & 0xc0 != 0x80 {
             let units = match text {
-                // A pair of surrogates.
+                Text::Utf8(_) => byte.leading_ones().max(1),
                 Text::Ucs2(_) if byte >= 0xf0 => 2,
                 Text::Ucs4(units) if byte >= 0xf0 && units[at as usize - offset] < 0x10000 => 2,
                 _ => 1,

@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use super::stretch::{Span, Stretch};
-use crate::Id;
 use crate::split::Bounds;
+use crate::{Id, Result};
 
 /// More words than a page has, unless its text could not be cut.
 pub const PORTION: usize = 1 << 16;
@@ -96,28 +96,31 @@ impl<'a> Words<'a> {
         })
     }
 
-    /// These words a bounded number at a time, which bounds the memory that is spent on each word
-    /// and the time between checks for Ctrl-C. There is at least one portion.
+    /// Calls `take` with a bounded number of words at a time, which bounds the memory that is spent
+    /// on each word and the time between checks for Ctrl-C. There is at least one portion. Returns
+    /// `false` as soon as `take` does.
     #[inline(always)]
-    pub(super) fn portions(self) -> impl Iterator<Item = Words<'a>> {
-        let mut rest = Some(self);
-        std::iter::from_fn(move || {
-            let all = rest.take()?;
-            if all.len() <= PORTION {
-                return Some(all);
+    pub(super) fn in_portions(
+        mut self,
+        mut take: impl FnMut(&Words) -> Result<bool>,
+    ) -> Result<bool> {
+        while self.len() > PORTION {
+            if !take(&self.split_off_portion())? {
+                return Ok(false);
             }
-            let (starts, later_starts) = all.starts.split_at(PORTION);
-            let (ends, later_ends) = all.ends.split_at(PORTION);
-            let (marks, later_marks) =
-                all.marks.split_at(all.marks.partition_point(|&(at, _)| at < later_starts[0]));
-            rest = Some(Words {
-                starts: later_starts,
-                ends: later_ends,
-                marks: later_marks,
-                words_before: all.words_before + PORTION,
-                ..all
-            });
-            Some(Words { starts, ends, marks, ..all })
-        })
+        }
+        take(&self)
+    }
+
+    #[cold]
+    fn split_off_portion(&mut self) -> Words<'a> {
+        let (starts, later_starts) = self.starts.split_at(PORTION);
+        let (ends, later_ends) = self.ends.split_at(PORTION);
+        let (marks, later_marks) =
+            self.marks.split_at(self.marks.partition_point(|&(at, _)| at < later_starts[0]));
+        let portion = Words { starts, ends, marks, ..*self };
+        (self.starts, self.ends, self.marks) = (later_starts, later_ends, later_marks);
+        self.words_before += PORTION;
+        portion
     }
 }

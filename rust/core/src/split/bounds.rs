@@ -43,9 +43,9 @@ impl Bounds {
     pub fn reset(&mut self, length: usize) {
         self.masks.clear();
         self.dropped.clear();
-        self.masks.resize(length / STRIDE + 2, 0);
-        self.set(0);
-        self.set(length);
+        let end = |stride| u64::from(stride == length / STRIDE) << (length % STRIDE);
+        let edges = |stride| u64::from(stride == 0) | end(stride);
+        self.masks.extend((0..length / STRIDE + 2).map(edges));
     }
 
     #[inline]

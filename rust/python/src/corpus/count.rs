@@ -20,7 +20,7 @@ fn count_tokens(
 ) -> PyResult<u64> {
     let encoder = &tokenizer.get().encoder;
     let allowed_special = options::allowed_special(encoder.model(), allowed_special)?;
-    let options = Options { allowed_special, ..Options::plain(add_special_tokens) };
+    let options = Options::allowing(allowed_special, add_special_tokens);
     let mut count = 0;
     let outcome = encoder.with_pipeline(&options, |pipeline| {
         Ok(source.read(tokenizer.py(), pipeline, progress.as_ref(), |feed, watch| {

@@ -3,6 +3,7 @@
 #![allow(unsafe_code)]
 
 use pairloom_core::Text;
+use pairloom_core::base::prefetch::prefetch_address;
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::ffi;
 use pyo3::prelude::*;
@@ -14,9 +15,18 @@ use super::arrow::ArrowTexts;
 /// A view of a `str` or `bytes`. Both are immutable, so it stays good without the GIL.
 #[inline]
 pub fn view<'a>(text: &'a Bound<'_, PyAny>) -> PyResult<Text<'a>> {
+    // Texts that were made one after another lie one after another, and are mostly encoded so. A
+    // short one takes little longer to encode than to load.
+    for ahead in [128, 192, 256] {
+        prefetch_address(text.as_ptr().wrapping_byte_add(ahead));
+    }
     if let Ok(text) = text.cast::<PyString>() {
         // SAFETY: this reads a C bit field, whose layout PyO3 tests on the platforms we build for.
         return Ok(match unsafe { text.data() }? {
+            PyStringData::Ucs1(units) if units.as_ptr() == place_of_ascii(text) => {
+                // SAFETY: only ASCII is stored there.
+                Text::Utf8(unsafe { str::from_utf8_unchecked(units) })
+            }
             PyStringData::Ucs1(units) => Text::Latin1(units),
             PyStringData::Ucs2(units) => Text::Ucs2(units),
             PyStringData::Ucs4(units) => Text::Ucs4(units),
@@ -29,6 +39,12 @@ pub fn view<'a>(text: &'a Bound<'_, PyAny>) -> PyResult<Text<'a>> {
             text.get_type().name()?
         ))),
     }
+}
+
+/// Where a `str` keeps its characters if they are ASCII. Any other has more of its header there.
+#[inline(always)]
+fn place_of_ascii(text: &Bound<'_, PyString>) -> *const u8 {
+    text.as_ptr().cast::<ffi::PyASCIIObject>().wrapping_add(1).cast()
 }
 
 /// Any iterable of texts, held so that another thread cannot free one by changing a list.

@@ -40,8 +40,8 @@ fn finished() -> PyErr {
 #[pymethods]
 impl ShardWriter {
     #[new]
-    fn new(stem: PathBuf, format: &ShardFormat, eos: Option<Id>) -> PyResult<Self> {
-        let writer = store::ShardWriter::create(&stem, format.0, eos);
+    fn new(py: Python<'_>, stem: PathBuf, format: &ShardFormat, eos: Option<Id>) -> PyResult<Self> {
+        let writer = py.detach(|| store::ShardWriter::create(&stem, format.0, eos));
         Ok(ShardWriter(Some(writer.map_err(exception)?)))
     }
 
@@ -57,7 +57,7 @@ impl ShardWriter {
     ) -> PyResult<()> {
         let (encoder, writer) = (&tokenizer.get().encoder, self.0.as_ref().ok_or_else(finished)?);
         let allowed_special = options::allowed_special(encoder.model(), allowed_special)?;
-        let options = Options { allowed_special, add_special_tokens, ..Options::default() };
+        let options = Options::allowing(allowed_special, add_special_tokens);
         let outcome = encoder.with_pipeline(&options, |pipeline| {
             Ok(source.read(tokenizer.py(), pipeline, progress.as_ref(), |feed, watch| {
                 let place = |ids: &[Id], ends: &[usize]| writer.place(Rows::unmasked(ids, ends));

@@ -24,7 +24,7 @@ fn options(
     add_special_tokens: bool,
 ) -> PyResult<Options> {
     let allowed_special = allowed_special(tokenizer.model(), allowed)?;
-    Ok(Options { allowed_special, add_special_tokens, ..Options::default() })
+    Ok(Options::allowing(allowed_special, add_special_tokens))
 }
 
 fn boundary_named(name: &str) -> PyResult<Boundary> {

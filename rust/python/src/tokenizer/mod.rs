@@ -81,8 +81,8 @@ impl Tokenizer {
     ) -> PyResult<T> {
         let (view, threads) = (view(text)?, checked_threads(threads.as_ref())?);
         let checked;
-        let options = match keywords.as_plain() {
-            Some(plain) => plain,
+        let options = match keywords.as_common() {
+            Some(common) => common,
             None => {
                 checked = keywords.check(text.py(), self.model())?;
                 &checked

@@ -42,7 +42,7 @@ impl Encoder {
     ) -> Result<ChatBatch> {
         let texts: Vec<Text> = chats.iter().map(|chat| chat.rendered.text).collect();
         let encode = |texts: &[Text], allowed_special| {
-            let options = Options { allowed_special, ..Options::plain(false) };
+            let options = Options::allowing(allowed_special, false);
             self.encode_bare(Inputs::single(texts), &options, true, threads, watch)
         };
         let all = encode(&texts, Allowed::All)?;

@@ -120,7 +120,9 @@ impl WordEncoder {
                 let word = words.get(miss.index);
                 if let Some(known) = cache.find(miss, word) {
                     encoded[miss.index] = known;
-                } else if let Some(token) = lexicon.tokens.peek(miss) {
+                } else if !cache.has_tokens
+                    && let Some(token) = lexicon.tokens.peek(miss)
+                {
                     cache.insert(miss, word, token);
                     encoded[miss.index] = token;
                 } else if let Cutter::Bpe(tables) = &lexicon.cutter {
@@ -220,12 +222,12 @@ fn look_up<S: Simd>(
         |index, slot, _| encoded[index] = slot.encoded,
     );
     for miss in probes.misses() {
-        if miss.key.is_short() {
-            lexicon.tokens.request(miss.hash);
-        } else {
+        if !miss.key.is_short() {
             miss.key = Key::hashed(FixedState::default().hash_one(words.get(miss.index)));
             miss.hash = HASHER.hash(miss.key);
             cache.request(miss.hash);
+        } else if !cache.has_tokens {
+            lexicon.tokens.request(miss.hash);
         }
     }
 }

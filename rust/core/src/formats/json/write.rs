@@ -69,7 +69,7 @@ impl<'a> JsonFile<'a> {
 }
 
 pub fn write(spec: &Spec) -> Result<Vec<u8>> {
-    let mut bytes = Vec::with_capacity(24 * (spec.vocab.len() + spec.merges.len()));
+    let mut bytes = Vec::with_capacity(24 * (spec.vocab.iter().count() + spec.merges.len()));
     JsonFile::of(spec)?.write_to(&mut bytes).expect("memory takes all, and every key is a string");
     Ok(bytes)
 }

@@ -70,6 +70,10 @@ impl Cells {
         Ok(())
     }
 
+    pub fn len(&self) -> usize {
+        self.cells.len()
+    }
+
     pub fn corpus_length(&self) -> u64 {
         self.corpus_length
     }
@@ -173,6 +177,7 @@ mod tests {
     use super::*;
 
     #[test]
+    #[ignore = "reserves 8 GiB, so only `make test-real` runs it"]
     fn symbols_past_the_limit_are_refused() {
         // Zeros take no memory until they are written.
         let mut cells = Cells { cells: vec![0; CELL_LIMIT], ..Cells::new(2) };

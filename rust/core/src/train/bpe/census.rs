@@ -14,14 +14,14 @@ const GRID: Id = 320;
 
 /// The pairs whose count reaches `floor`, which is at least 1.
 pub fn list_pairs(cells: &Cells, floor: u64, watch: &Watch) -> Result<(PairTable, Positions)> {
-    if cells.id_count() < GRID as usize {
+    if cells.id_count() < GRID as usize && cells.len() >= (GRID * GRID) as usize {
         by_grid(cells, floor, watch)
     } else {
         by_left_symbol(cells, floor, watch)
     }
 }
 
-/// For few symbols, as before the first merge: every possible pair has its place in an array.
+/// For few symbols in many cells, as before the first merge: every possible pair has its place in an array.
 fn by_grid(cells: &Cells, floor: u64, watch: &Watch) -> Result<(PairTable, Positions)> {
     // The first row and column are those of `GAP`, the id before zero.
     let place = |left: Id, right: Id| (((left + 1) & GAP) * GRID + ((right + 1) & GAP)) as usize;
