@@ -126,6 +126,44 @@ def test_decode_names_a_bad_id_and_its_position(container, id):
         trained().decode_batch([[70], container([70, 71, id])])
 
 
+@pytest.mark.parametrize("threads", [1, 2, 7])
+@pytest.mark.parametrize("skip", [False, True])
+def test_decode_batch_equals_joining_the_tokens(threads, skip):
+    tokenizer, rng = trained(), random.Random(0)
+    tokens = [tokenizer.token_bytes(id) for id in range(tokenizer.vocab_size)]
+    for id in tokenizer.special_tokens.values() if skip else ():
+        tokens[id] = b""
+    # Enough rows for several runs of blocks, and one that is long enough to be decoded alone.
+    lengths = [rng.choice([0, 1, 5, 40]) for _ in range(30_000)] + [70_000, 3]
+    rows = [rng.choices(range(len(tokens)), k=length) for length in lengths]
+    expected = [b"".join(tokens[id] for id in row).decode(errors="replace") for row in rows]
+    kinds = [list, list, list, tuple, lambda row: list(map(np.int64, row))]
+    mixed = [rng.choice(kinds)(row) for row in rows]
+    batch = pairloom.Batch(np.array(sum(rows[-99:], []), "u4"), np.cumsum([0, *lengths[-99:]]))
+    options = {"skip_special_tokens": skip, "threads": threads}
+    assert tokenizer.decode_batch(rows, **options) == expected
+    assert tokenizer.decode_batch(mixed, **options) == expected
+    assert tokenizer.decode_batch(batch, **options) == expected[-99:]
+
+
+@pytest.mark.parametrize("id", [1500, -1, 2**30, 2**30 + 70])
+def test_decode_batch_names_the_first_bad_row_on_any_threads(id):
+    rows = [[70] * 100] * 3000
+    rows[1234] = rows[2999] = [70, id]
+    with pytest.raises(ValueError, match=f"row 1234: id {id} at position 1"):
+        trained().decode_batch(rows, threads=7)
+
+
+def test_decode_batch_reads_a_row_before_an_iterator_fills_it_again():
+    def rows():
+        row = []
+        for text in "abc":
+            row[:] = unmerged().encode(text)
+            yield row
+
+    assert unmerged().decode_batch(rows()) == ["a", "b", "c"]
+
+
 @pytest.mark.parametrize("dtype", ["u1", "u2", "i2", "i4", "u4", "i8", "u8", ">i4"])
 def test_decode_takes_any_integer_array(dtype):
     ids = np.array(unmerged().encode("abcdef"), dtype)

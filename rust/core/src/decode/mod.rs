@@ -4,14 +4,8 @@ mod steps;
 
 use steps::State;
 
-use crate::base::prefetch::prefetch;
-use crate::model::{Decoding, Id, LeadingSpaces, Model};
-use crate::runtime::join;
+use crate::model::{Decoding, DecodingStep, Id, Kind, LeadingSpaces, Model, Vocab};
 use crate::{Error, Result};
-
-/// What a token decodes to in the middle of a text, with the number of bytes in the last place. That
-/// is zero for a gap, and for a token that is empty, too long or special.
-type Entry = [u8; 16];
 
 /// Decodes one row of ids, which may arrive a few at a time.
 #[derive(Clone, Default)]
@@ -45,7 +39,7 @@ impl Decoder {
             !matches!(model.spec().decoding, Decoding::Concatenate(LeadingSpaces::Keep));
         while !ids.is_empty() {
             let copied = if self.has_started || !needs_start {
-                copy_from_table(table, ids, text)
+                copy_from_table(table, ids, |id| self.skip_special && model.is_special(id), text)
             } else {
                 0
             };
@@ -98,57 +92,50 @@ impl Decoder {
     }
 }
 
-fn table(model: &Model) -> &[Entry] {
-    model.decoded.get_or_init(|| Box::new(table_of(model)))
+/// What each token decodes to in the middle of a text.
+fn table(model: &Model) -> &Vocab {
+    match &model.spec().decoding {
+        Decoding::Concatenate(_) => &model.spec().vocab,
+        Decoding::Steps(steps) => model.decoded.get_or_init(|| Box::new(table_for(steps, model))),
+    }
 }
 
-/// Empty if what a token decodes to depends on its neighbours.
-fn table_of(model: &Model) -> Vec<Entry> {
-    let spec = model.spec();
-    if matches!(&spec.decoding, Decoding::Steps(steps) if !steps.iter().all(steps::looks_only_at_start))
-    {
-        return Vec::new();
+/// Empty if what a token decodes to depends on its neighbours. A token that fails is left a gap.
+fn table_for(steps: &[DecodingStep], model: &Model) -> Vocab {
+    let (mut table, mut decoded) = (Vocab::default(), Vec::new());
+    if steps.iter().all(steps::looks_only_at_start) {
+        for (id, ..) in model.spec().vocab.iter() {
+            decoded.clear();
+            let states = &mut vec![State::STARTED; steps.len()];
+            _ = steps::push(steps, states, model.name_for_decoder(id), &mut decoded)
+                .and_then(|()| table.insert(id.into(), &decoded, Kind::Added));
+        }
     }
-    let mut table = bytemuck::zeroed_vec(spec.vocab.len());
-    let (early, late) = table.split_at_mut(spec.vocab.len() / 2);
-    let middle = early.len() as Id;
-    join(|| fill_entries(model, 0, early), || fill_entries(model, middle, late));
     table
 }
 
-fn fill_entries(model: &Model, first: Id, entries: &mut [Entry]) {
-    let (spec, mut decoded) = (model.spec(), Vec::new());
-    for (id, entry) in (first..).zip(entries).filter(|&(id, _)| !model.is_special(id)) {
-        let Some(mut bytes) = spec.vocab.get(id) else { continue };
-        if let Decoding::Steps(steps) = &spec.decoding {
-            decoded.clear();
-            let outcome = steps::push(
-                steps,
-                &mut vec![State::STARTED; steps.len()],
-                model.name_for_decoder(id),
-                &mut decoded,
-            );
-            bytes = outcome.map_or(&[], |()| &decoded);
-        }
-        if bytes.len() < 16 {
-            entry[..bytes.len()].copy_from_slice(bytes);
-            entry[15] = bytes.len() as u8;
-        }
-    }
-}
-
-/// Appends the text of `ids` up to the first that has no entry, and returns how many those were.
-fn copy_from_table(table: &[Entry], ids: &[Id], text: &mut Vec<u8>) -> usize {
+/// Appends the text of `ids` up to the first that is unusual or skipped, and returns how many those
+/// were.
+fn copy_from_table(
+    table: &Vocab,
+    ids: &[Id],
+    is_skipped: impl Fn(Id) -> bool,
+    text: &mut Vec<u8>,
+) -> usize {
     const RUN: usize = 64;
+    const AHEAD: usize = 32;
     let (mut buffer, mut done) = ([0; RUN * 16 + 16], 0);
     for run in ids.chunks(RUN) {
         let (end, mut length) = (done + run.len(), 0);
         for &id in run {
-            prefetch(table, ids.get(done + 24).map_or(0, |&later| later as usize));
-            let Some(entry) = table.get(id as usize).filter(|entry| entry[15] != 0) else { break };
+            if let Some(&later) = ids.get(done + 2 * AHEAD) {
+                table.request(ids[done + AHEAD], later);
+            }
+            let token = table.get_padded(id).filter(|_| !is_skipped(id));
+            let Some((padded, token_length)) = token else { break };
             // A copy of fixed size is one instruction, and the next token overwrites the excess.
-            buffer[length % (RUN * 16)..][..16].copy_from_slice(entry);
-            length += usize::from(entry[15]);
+            buffer[length % (RUN * 16)..][..16].copy_from_slice(padded);
+            length += token_length;
             done += 1;
         }
         text.extend_from_slice(&buffer[..length]);

@@ -38,8 +38,8 @@ pub struct Model {
     spec: Spec,
     pub(crate) symbols: Symbols,
     pub(crate) pairs: Arc<Pairs>,
-    /// The table for decoding, made when first needed.
-    pub(crate) decoded: OnceBox<Vec<[u8; 16]>>,
+    /// What decoding steps make of each token, worked out when first needed.
+    pub(crate) decoded: OnceBox<Vocab>,
     names: OnceBox<spelling::Names>,
     is_special: Vec<bool>,
     added_ids: HashMap<String, Id>,

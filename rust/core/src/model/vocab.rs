@@ -5,6 +5,7 @@ use std::hash::BuildHasher;
 use foldhash::fast::RandomState;
 use hashbrown::{HashTable, hash_table::Entry};
 
+use crate::base::prefetch::prefetch;
 use crate::error::quoted;
 use crate::{Error, Id, Result};
 
@@ -112,6 +113,23 @@ impl Vocab {
 
     pub fn get(&self, id: Id) -> Option<&[u8]> {
         self.kind(id).map(|_| &self[id])
+    }
+
+    /// The length of a token, and 16 bytes that start with it. `None` for a gap, a longer token, and
+    /// the last few.
+    #[inline(always)]
+    pub fn get_padded(&self, id: Id) -> Option<(&[u8; 16], usize)> {
+        let slot = self.slots.get(id as usize).filter(|slot| slot.kind.is_some())?;
+        let (start, length) = (slot.start as usize, (slot.end - slot.start) as usize);
+        let padded = self.bytes.get(start..start + 16).filter(|_| length <= 16)?;
+        Some((padded.try_into().ok()?, length))
+    }
+
+    /// Starts loading the bytes of `soon`, and the place of those of `later`. Any ids will do.
+    #[inline(always)]
+    pub fn request(&self, soon: Id, later: Id) {
+        prefetch(&self.bytes, self.slots.get(soon as usize).map_or(0, |slot| slot.start as usize));
+        prefetch(&self.slots, later as usize);
     }
 
     /// The ordinary token with these bytes.

@@ -13,8 +13,9 @@ use pyo3::types::PyList;
 use super::ints::{Items, Layout};
 use super::text::decode_utf8;
 
-/// A thread takes rows of about this many ids at once.
-const BLOCK_IDS: usize = 8 << 10;
+/// A thread takes rows of about this [`Row::cost`] at once.
+const BLOCK_COST: usize = 16 << 10;
+const COST_OF_A_STR: usize = 32;
 
 pub enum Row<'a, 'py> {
     Ids(&'a [Id]),
@@ -24,11 +25,12 @@ pub enum Row<'a, 'py> {
 }
 
 impl Row<'_, '_> {
-    fn len(&self) -> usize {
+    /// The work of decoding it, counted in ids.
+    pub fn cost(&self) -> usize {
         match self {
-            Row::Ids(ids) => ids.len(),
-            Row::List(list) => list.len(),
-            Row::Other => 0,
+            Row::Ids(ids) => COST_OF_A_STR + ids.len(),
+            Row::List(list) => COST_OF_A_STR + list.len(),
+            Row::Other => COST_OF_A_STR,
         }
     }
 }
@@ -72,7 +74,7 @@ pub fn texts_of<'py>(
     skip_special: bool,
     threads: Option<usize>,
 ) -> Vec<Option<Bound<'py, PyAny>>> {
-    let (blocks, layout) = (runs_of(rows, BLOCK_IDS), Layout::of(py));
+    let (blocks, layout) = (blocks_of(rows), Layout::of(py));
     let shared = Vec::from_iter(rows.iter().map(|row| match (row, layout) {
         (Row::Ids(ids), _) => SharedRow::Ids(ids),
         // SAFETY: the rest of this function calls Python only to make a `str`. That cannot start the
@@ -99,15 +101,14 @@ pub fn texts_of<'py>(
     strings
 }
 
-/// Divides `rows` into runs of about `size` ids, in which each row counts for one more.
-pub fn runs_of(rows: &[Row], size: usize) -> Vec<Range<usize>> {
-    let (mut runs, mut start, mut filled) = (Vec::new(), 0, 0);
+fn blocks_of(rows: &[Row]) -> Vec<Range<usize>> {
+    let (mut blocks, mut start, mut cost) = (Vec::new(), 0, 0);
     for (end, row) in (1..).zip(rows) {
-        filled += row.len() + 1;
-        if filled >= size || end == rows.len() {
-            runs.push(start..end);
-            (start, filled) = (end, 0);
+        cost += row.cost();
+        if cost >= BLOCK_COST || end == rows.len() {
+            blocks.push(start..end);
+            (start, cost) = (end, 0);
         }
     }
-    runs
+    blocks
 }

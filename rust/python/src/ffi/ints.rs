@@ -5,10 +5,14 @@
 use std::slice;
 
 use once_cell::race::OnceBox;
+use pairloom_core::base::prefetch::prefetch_address;
 use pairloom_core::model::Id;
 use pyo3::ffi;
 use pyo3::prelude::*;
 use pyo3::types::PyList;
+
+/// Ints lie scattered in memory, so each is asked for this many items before it is read.
+const AHEAD: usize = 64;
 
 /// The start of an `int` that has at least one digit.
 #[repr(C)]
@@ -21,7 +25,6 @@ struct IntObject {
 }
 
 /// What this interpreter's ids look like.
-#[derive(Clone, Copy)]
 pub struct Layout {
     /// There is only one zero, and it may have no digit.
     zero: *mut ffi::PyObject,
@@ -36,9 +39,9 @@ unsafe impl Sync for Layout {}
 
 impl Layout {
     /// `None` in a build of Python whose digits have 15 bits.
-    pub fn of(py: Python<'_>) -> Option<Self> {
+    pub fn of(py: Python<'_>) -> Option<&'static Self> {
         static LAYOUT: OnceBox<Option<Layout>> = OnceBox::new();
-        *LAYOUT.get_or_init(|| {
+        let layout = LAYOUT.get_or_init(|| {
             let [Ok(zero), Ok(small), Ok(large)] =
                 [0, 1, 1_u32 << 29].map(|number| number.into_pyobject(py));
             let [small, large] = [&small, &large].map(|int| int.as_ptr().cast::<IntObject>());
@@ -46,12 +49,13 @@ impl Layout {
             let (shapes, digit) =
                 unsafe { ([(*small).shape, (*large).shape], (*large).lowest_digit) };
             Box::new((digit == 1 << 29).then_some(Layout { zero: zero.as_ptr(), shapes }))
-        })
+        });
+        layout.as_ref()
     }
 
     /// # Safety
     /// While the result lives, this thread keeps the GIL and runs no Python code.
-    pub unsafe fn items<'a>(self, list: &'a Bound<'_, PyList>) -> Items<'a> {
+    pub unsafe fn items<'a>(&'a self, list: &'a Bound<'_, PyList>) -> Items<'a> {
         // SAFETY: a list that is not empty has an array of its length, which stays as it is.
         let objects = unsafe {
             let first = (*list.as_ptr().cast::<ffi::PyListObject>()).ob_item;
@@ -64,7 +68,7 @@ impl Layout {
 /// The items of a list that does not change.
 pub struct Items<'a> {
     objects: &'a [*mut ffi::PyObject],
-    layout: Layout,
+    layout: &'a Layout,
 }
 
 // SAFETY: the objects are only read, and by the contract of `Layout::items` nothing frees them.
@@ -73,8 +77,9 @@ unsafe impl Sync for Items<'_> {}
 impl Items<'_> {
     /// Appends the items to `ids` if all are plain `int`s from 0 to 2³⁰ − 1; else changes nothing.
     pub fn read(&self, ids: &mut Vec<Id>) -> bool {
-        let (start, Layout { zero, shapes }, mut are_ids) = (ids.len(), self.layout, true);
-        ids.extend(self.objects.iter().map(|&object| {
+        let (start, &Layout { zero, shapes }, mut are_ids) = (ids.len(), self.layout, true);
+        ids.extend(self.objects.iter().enumerate().map(|(index, &object)| {
+            prefetch_address(*self.objects.get(index + AHEAD).unwrap_or(&object));
             let int = object.cast::<IntObject>();
             // SAFETY: the object is live. Its shape is read only if it is an int, and its digit only
             // if it has one. None of the three ever changes in an int.

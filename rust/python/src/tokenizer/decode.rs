@@ -12,12 +12,12 @@ use pyo3::types::PyList;
 use super::Tokenizer;
 use super::id_rows::{MANY_IDS, RowDecoder, decode_row, id_of, read_row};
 use crate::calls::exception;
-use crate::ffi::decode_rows::{Row, runs_of, texts_of};
+use crate::ffi::decode_rows::{Row, texts_of};
 use crate::ffi::text::{decode_utf8, located};
 use crate::options::checked_threads;
 
 /// A few milliseconds of work, after which Ctrl-C is heard.
-const IDS_BETWEEN_CHECKS: usize = 1 << 20;
+const COST_BETWEEN_CHECKS: usize = 1 << 20;
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<DecodeStream>()?;
@@ -48,8 +48,7 @@ fn decode_rows<'py>(
         Ok(list) if list.len() < MANY_IDS => Row::List(list),
         _ => Row::Other,
     });
-    let rows = Vec::from_iter(rows);
-    decode_all(py, model, &rows, skip_special, threads, |number| alone(number, &held[number]))
+    decode_all(py, model, rows, skip_special, threads, |number| alone(number, &held[number]))
 }
 
 /// The text of each row of a `Batch`, with no Python object for a row of ids.
@@ -67,7 +66,7 @@ fn decode_flat<'py>(
     let short_row = |number| row(number).filter(|ids| ids.len() < MANY_IDS);
     let rows = (0..offsets.len().saturating_sub(1))
         .map(|number| short_row(number).map_or(Row::Other, Row::Ids));
-    decode_all(py, model, &Vec::from_iter(rows), skip_special, threads, |number| {
+    decode_all(py, model, rows, skip_special, threads, |number| {
         let misfit = || PyValueError::new_err("the offsets do not fit the ids");
         decode_row(py, model, row(number).ok_or_else(misfit)?, skip_special, &mut bytes)
             .map_err(|error| located(py, error, number))?;
@@ -77,18 +76,26 @@ fn decode_flat<'py>(
 
 /// Decodes the usual rows on all threads. `alone` gets the number of each other one, which may be
 /// long enough to release the GIL for, hold other kinds of integer, or be an error.
-fn decode_all<'py>(
+fn decode_all<'a, 'py: 'a>(
     py: Python<'py>,
     model: &Model,
-    rows: &[Row<'_, 'py>],
+    mut rows: impl ExactSizeIterator<Item = Row<'a, 'py>>,
     skip_special: bool,
     threads: Option<usize>,
     mut alone: impl FnMut(usize) -> PyResult<Bound<'py, PyAny>>,
 ) -> PyResult<Vec<Bound<'py, PyAny>>> {
-    let mut texts = Vec::with_capacity(rows.len());
-    for run in runs_of(rows, IDS_BETWEEN_CHECKS) {
+    let (mut texts, mut run) = (Vec::with_capacity(rows.len()), Vec::new());
+    while rows.len() > 0 {
         py.check_signals()?;
-        for text in texts_of(py, model, &rows[run], skip_special, threads) {
+        run.clear();
+        let mut cost = 0;
+        while cost < COST_BETWEEN_CHECKS
+            && let Some(row) = rows.next()
+        {
+            cost += row.cost();
+            run.push(row);
+        }
+        for text in texts_of(py, model, &run, skip_special, threads) {
             texts.push(text.map_or_else(|| alone(texts.len()), Ok)?);
         }
     }
