@@ -32,6 +32,8 @@ class Encoder:
     batch: Callable[[list[str]], Any]  # to the library's own container of ids
     ids: Callable[[Any], Any]  # from that container to one array; never timed
     string: Callable[[str], Any] | None = None  # to an array, where `batch` is not the way
+    # `line`, where by default a special token's spelling is plain text. Most peers always match it.
+    default_line: Callable[[str], list[int]] | None = None
 
 
 def _pairloom(module: Any, path: str) -> Encoder:
@@ -46,6 +48,7 @@ def _pairloom(module: Any, path: str) -> Encoder:
         batch=batch,
         ids=lambda result: result.ids,
         string=partial(tokenizer.encode_to_numpy, **options),
+        default_line=partial(encode, add_special_tokens=False) if encode("") else encode,
     )
 
 

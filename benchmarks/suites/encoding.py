@@ -53,9 +53,10 @@ def lists(task: Task) -> str:
     return digests.of_lists(task.timed(lambda: encoder.lists(documents)))
 
 
-def lines(task: Task) -> str:
+def lines(task: Task, matches_special: bool = False) -> str:
     encoder, each_line = _encoder(task), list(texts.lines(task.text))
-    return digests.of_lists(task.timed(lambda: list(map(encoder.line, each_line))))
+    encode = encoder.line if matches_special else encoder.default_line or encoder.line
+    return digests.of_lists(task.timed(lambda: list(map(encode, each_line))))
 
 
 def decode(task: Task) -> str:
@@ -93,6 +94,7 @@ _flat = Job(
     target=TWICE,
 )
 _two_ways = replace(_flat, peers=(*_LEADERS, "gigatoken/serial"), slow_peers=_FOLLOWERS, share=0.5)
+_lines = Job("One line a call → list", lines, slow_peers=_FAMILIAR, share=0.15, target=TWICE)
 _batches = Job(
     "200 MB in batches",
     in_batches,
@@ -107,7 +109,15 @@ JOBS = {
     "string": replace(_two_ways, title="One large string → array", workload=string),
     "eights": replace(_two_ways, title="8 documents a call", workload=eights),
     "lists": replace(_flat, title="Documents → lists", workload=lists, share=0.5),
-    "lines": Job("One line a call → list", lines, slow_peers=_FAMILIAR, share=0.15, target=TWICE),
+    "lines": _lines,
+    "lines-special": replace(
+        _lines,
+        title='One line a call → list, with allowed_special="all"',
+        options={"matches_special": True},
+        slow_peers=(),
+        corpora=ENGLISH_AND_CHINESE,
+        target="worst 1x",
+    ),
     "decode": Job(
         "Decode lists → str",
         decode,
