@@ -110,8 +110,9 @@ class OutputFolder:
         self.saved_tokenizer()  # if it cannot be saved, the run ends here and not hours later
         # No fsync: if the line is lost, the shard is only made again. The line break comes first,
         # in case a run that was killed left half a line.
-        with self._journal_lock, open(self._journal, "a", encoding="ascii") as journal:
-            journal.write("\n" + json.dumps(shard._asdict()))
+        line = b"\n" + json.dumps(shard._asdict()).encode()
+        with self._journal_lock, open(self._journal, "ab") as journal:
+            journal.write(line)
         self.manifest.shard_format.rename(draft, os.path.join(self.path, shard.name))
         self.shards[shard.name] = shard
 

@@ -11,7 +11,7 @@ use std::time::Duration;
 pub enum Activity {
     /// Work that every thread of a call can do at once.
     Parallel,
-    /// Waiting for other threads, which is no work at all.
+    /// Waiting for other threads, or reading the clock to measure, which is no work at all.
     Waiting,
     /// Taking the next block from a feed.
     Feeding,
@@ -25,6 +25,8 @@ const ACTIVITIES: usize = Activity::Locked as usize + 1;
 
 static IS_MEASURING: AtomicBool = AtomicBool::new(false);
 static NANOSECONDS: [AtomicU64; ACTIVITIES] = [const { AtomicU64::new(0) }; ACTIVITIES];
+/// The least that a reading of the clock takes. Each stretch of an activity holds one.
+static CLOCK_NANOSECONDS: AtomicU64 = AtomicU64::new(0);
 
 thread_local! {
     /// What this thread is doing, and its CPU time when it began to.
@@ -34,6 +36,9 @@ thread_local! {
 /// Starts measuring from zero, on all threads of the process.
 pub fn start() {
     NANOSECONDS.iter().for_each(|total| total.store(0, Relaxed));
+    let readings: [Duration; 32] = std::array::from_fn(|_| thread_cpu_time());
+    let least = readings.windows(2).map(|pair| pair[1] - pair[0]).min().unwrap_or_default();
+    CLOCK_NANOSECONDS.store(least.as_nanos() as u64, Relaxed);
     IS_MEASURING.store(true, Relaxed);
 }
 
@@ -69,7 +74,10 @@ impl Drop for Resume {
 fn switch_to(next: Option<Activity>) -> Option<Activity> {
     let now = thread_cpu_time();
     let (previous, since) = CURRENT.replace(next.map(|next| (next, now)))?;
-    NANOSECONDS[previous as usize].fetch_add((now - since).as_nanos() as u64, Relaxed);
+    let elapsed = (now - since).as_nanos() as u64;
+    let measuring = CLOCK_NANOSECONDS.load(Relaxed).min(elapsed);
+    NANOSECONDS[previous as usize].fetch_add(elapsed - measuring, Relaxed);
+    NANOSECONDS[Activity::Waiting as usize].fetch_add(measuring, Relaxed);
     Some(previous)
 }
 

@@ -64,7 +64,10 @@ impl ShardWriter {
                 let write = |first_token, ids: &[Id], ends: &[usize]| {
                     writer.write(first_token, Rows::unmasked(ids, ends))
                 };
-                encoder.encode_feed_placing(feed, &options, threads, watch, place, write)
+                // Shards are encoded side by side, so each one's buffers are made and freed in parallel.
+                Activity::Parallel.during(|| {
+                    encoder.encode_feed_placing(feed, &options, threads, watch, place, write)
+                })
             }))
         });
         outcome.map_err(exception)?
