@@ -35,7 +35,7 @@ pub fn words(
 /// documents as words, they are cut before spaces if no token spans such a place.
 pub fn counting_stages(spec: &Spec) -> Stages {
     let mut stages = spec.stages.clone();
-    if stages.has_long_words() && !spec.ignore_merges && is_sentencepiece_style(spec) {
+    if !spec.ignore_merges && is_sentencepiece_style(spec) && stages.has_long_words() {
         let seams = spec.seams();
         if (0..=255).all(|byte| byte == b' ' || seams.lies_between(byte, b' ')) {
             stages.splits.push(Split::Grammar(Grammar::BeforeSpaceRuns));
