@@ -1,6 +1,8 @@
 import json
 import pickle
 import random
+import sys
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -152,6 +154,22 @@ def test_decode_batch_names_the_first_bad_row_on_any_threads(id):
     rows[1234] = rows[2999] = [70, id]
     with pytest.raises(ValueError, match=f"row 1234: id {id} at position 1"):
         trained().decode_batch(rows, threads=7)
+
+
+@pytest.mark.parametrize("highest", [1000, 2**21 - 1, 2**21, 2**32 - 1])
+def test_millions_of_ids_become_lists_that_own_their_references(highest):
+    rng = np.random.default_rng(0)
+    offsets = np.cumsum([7, *rng.choice([0, 300, 5000], 2500)])
+    ids = rng.integers(0, 1000, offsets[-1], np.uint32)
+    ids[-1] = highest
+    shared = pairloom.Batch(np.array([999], np.uint32), np.array([0, 1])).tolist()[0][0]
+    references = sys.getrefcount(shared)
+    rows = pairloom.Batch(ids, offsets).tolist()
+    assert sys.getrefcount(shared) - references == np.count_nonzero(ids[7:] == 999)
+    for row, (start, end) in zip(rows, pairwise(offsets), strict=True):
+        assert row == ids[start:end].tolist()
+    del rows, row
+    assert sys.getrefcount(shared) == references
 
 
 def test_decode_batch_reads_a_row_before_an_iterator_fills_it_again():

@@ -54,6 +54,13 @@ def write_lists_without_leaks() -> None:
         assert tokenizer.spans(samples[0])[-1][1] == len(samples[0])
 
 
+def share_lists_with_helpers() -> None:
+    lengths = [0, 3000] * 400
+    ids = np.resize(tokenizer.encode_to_numpy(samples[0]), sum(lengths))
+    batch = pairloom.Batch(ids, np.cumsum([0, *lengths]))
+    assert tokenizer.decode_batch(batch.tolist()) == tokenizer.decode_batch(batch)
+
+
 def grow_and_shrink_large_blocks() -> None:
     # The ids outgrow their first guess, and pass from the heap to a mapping and on to a larger one.
     for length in 200_000, 1_200_000:
@@ -98,6 +105,7 @@ def share_the_helper_threads() -> None:
 read_strings_of_every_width()
 read_lists_of_anything()
 write_lists_without_leaks()
+share_lists_with_helpers()
 grow_and_shrink_large_blocks()
 read_arrow_columns()
 read_a_mapped_store()

@@ -89,26 +89,22 @@ pub fn broadcast(threads: Option<usize>, work: impl Fn(usize) + Sync) {
     broadcast_watched(threads, &Watch::default(), &work);
 }
 
-/// Runs both, at the same time if the process may use two threads and a helper is free.
-pub fn join<A: Send, B: Send>(
-    first: impl FnOnce() -> A + Send,
-    second: impl FnOnce() -> B + Send,
-) -> (A, B) {
-    fn attempt<T>(task: &Mutex<Option<impl FnOnce() -> T>>, result: &Mutex<Option<T>>) {
-        let task = lock(task).take();
+/// Runs `first` on this thread, and `second` at the same time if the process may use two threads
+/// and a helper is free.
+pub fn join<A, B: Send>(first: impl FnOnce() -> A, second: impl FnOnce() -> B + Send) -> (A, B) {
+    let (second, mut first_result, second_result) =
+        (Mutex::new(Some(second)), None, Mutex::new(None));
+    let attempt_second = |_| {
+        let task = lock(&second).take();
         if let Some(task) = task {
-            *lock(result) = Some(task());
+            *lock(&second_result) = Some(task());
         }
-    }
-    let tasks = (Mutex::new(Some(first)), Mutex::new(Some(second)));
-    let results = (Mutex::new(None), Mutex::new(None));
-    broadcast(Some(thread_count(None).min(2)), |thread| {
-        if thread == 0 {
-            attempt(&tasks.0, &results.0);
-        }
-        attempt(&tasks.1, &results.1);
+    };
+    with_helpers(thread_count(None).min(2), &Watch::default(), &attempt_second, || {
+        first_result = Some(first());
+        attempt_second(0);
     });
-    lock(&results.0).take().zip(lock(&results.1).take()).expect("thread 0 runs what no helper took")
+    first_result.zip(lock(&second_result).take()).expect("this thread runs what no helper took")
 }
 
 /// The top bit of [`Loan::state`].

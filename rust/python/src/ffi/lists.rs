@@ -46,6 +46,12 @@ fn make_and_keep<'py>(
     Ok(object)
 }
 
+/// The shared object of an id, with no new reference. Null until [`Item::object`] has made it.
+#[inline(always)]
+pub fn existing_int(id: Id) -> *mut ffi::PyObject {
+    INTS[id as usize].load(Relaxed)
+}
+
 /// A value that a list can hold. Making its object runs no Python code.
 pub trait Item: Copy {
     fn object(self, py: Python<'_>) -> PyResult<Bound<'_, PyAny>>;

@@ -6,4 +6,5 @@ pub mod arrow;
 pub mod decode_rows;
 pub mod ints;
 pub mod lists;
+pub mod many_lists;
 pub mod text;

@@ -3,13 +3,22 @@
 use std::ops::Range;
 
 use numpy::{PyArray1, PyArrayDyn, PyArrayMethods, PyReadonlyArray1, PyReadonlyArray2};
+use pairloom_core::Id;
 use pairloom_core::encode::Side;
+use pairloom_core::runtime::thread_count;
 use pyo3::exceptions::{PyMemoryError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::PyList;
 
 use super::batch::side_named;
 use crate::ffi::lists::{self, CollectorPause, Item};
+use crate::ffi::many_lists::lists_of_ids;
+
+/// With fewer in all or in the mean row, counting the ids first costs more than a second thread gives.
+const IDS_WORTH_THREADS: usize = 1 << 20;
+const ROW_WORTH_THREADS: usize = 128;
+/// Ctrl-C is heard after about this many.
+const IDS_AT_ONCE: usize = 1 << 22;
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<Padding>()?;
@@ -90,6 +99,9 @@ fn rows_to_lists<'py>(
         Column::Constant(value) => each_row(py, offsets, |row| {
             lists::repeated(py, value, row.len(), i64::from(fill), padding.around(row.len()))
         }),
+        Column::Ids(ids) if padding.length == 0 && is_worth_threads(offsets) => {
+            to_lists_on_threads(py, ids.as_slice()?, offsets)
+        }
         Column::Ids(ids) => to_lists(py, ids.as_slice()?, offsets, padding, fill),
         Column::Indices(indices) => to_lists(py, indices.as_slice()?, offsets, padding, -1),
         Column::Spans(spans) => {
@@ -109,6 +121,31 @@ fn to_lists<'py, T: Item>(
         let values = values.get(row).ok_or_else(misfit)?;
         lists::padded(py, values, fill, padding.around(values.len()))
     })
+}
+
+fn is_worth_threads(offsets: &[i64]) -> bool {
+    let ids = offsets.last().map_or(0, |&end| end as usize);
+    ids >= IDS_WORTH_THREADS.max(ROW_WORTH_THREADS * offsets.len()) && thread_count(None) > 1
+}
+
+fn to_lists_on_threads<'py>(
+    py: Python<'py>,
+    ids: &[Id],
+    offsets: &[i64],
+) -> PyResult<Bound<'py, PyList>> {
+    let (pause, rows) = (CollectorPause::new(py), Vec::from_iter(rows(offsets)?));
+    if rows.last().is_some_and(|row| row.end > ids.len()) {
+        return Err(misfit());
+    }
+    let mut lists = Vec::with_capacity(rows.len());
+    for run in rows.chunk_by(|row, next| row.start / IDS_AT_ONCE == next.start / IDS_AT_ONCE) {
+        py.check_signals()?;
+        match lists_of_ids(py, ids, run, &pause)? {
+            Some(made) => lists.extend(made),
+            None => return to_lists(py, ids, offsets, Padding::default(), 0),
+        }
+    }
+    PyList::new(py, lists)
 }
 
 fn each_row<'py>(
