@@ -29,7 +29,9 @@ impl Stages {
 
     /// Whether a word may go on past a space, as with no split or one that only parts lines.
     pub fn has_long_words(&self) -> bool {
-        !always_cut(&self.splits, 'a', ' ')
+        // Asking a pattern compiles it, which takes a fifth as long as training on 100 kB.
+        let is_named = |split: &Split| matches!(split, Split::Grammar(own) if Grammar::NAMED.iter().any(|(_, named)| named == own));
+        !(self.splits.first().is_some_and(is_named) || always_cut(&self.splits, 'a', ' '))
     }
 
     /// Whether words are cut as for tokens that span them, which leaves most of a sentence whole.
@@ -103,4 +105,11 @@ pub enum PrefixSpace {
     /// Only the stretch at the very start of a document.
     First,
     Always,
+}
+
+#[test]
+fn every_named_split_ends_a_word_before_a_space() {
+    for (name, grammar) in Grammar::NAMED {
+        assert!(always_cut(&[Split::Grammar(grammar)], 'a', ' '), "{name}");
+    }
 }
