@@ -83,6 +83,13 @@ impl Model {
         &self.names.get_or_init(|| Box::new(spelling::names_for_decoder(&self.spec)))[id]
     }
 
+    /// Whether merging starts from exactly the bytes of a word, whatever they are.
+    pub(crate) fn has_byte_symbols(&self) -> bool {
+        self.spec.alphabet == Alphabet::Bytes
+            && self.symbols.spell_everything
+            && self.spec.affixes.is_empty()
+    }
+
     pub fn is_special(&self, id: Id) -> bool {
         self.is_special.get(id as usize) == Some(&true)
     }

@@ -40,8 +40,8 @@ impl MergeTables {
             }
             let can_apply = |rank: u32, result: Id| match formations[result as usize] {
                 Formation::Merged { last_rank } => rank == last_rank,
-                // It may still form from an unknown token, which its own bytes do not spell.
-                Formation::Never | Formation::Symbol => true,
+                // It can only form from an unknown token, which its own bytes do not spell.
+                Formation::Never | Formation::Symbol => !model.has_byte_symbols(),
             };
             let live =
                 (0..).zip(&spec.merges).filter(|(rank, merge)| can_apply(*rank, merge.result));

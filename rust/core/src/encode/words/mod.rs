@@ -20,8 +20,8 @@ use foldhash::fast::FixedState;
 use super::bpe::merger::{Merger, OpenPage};
 use super::bpe::superwords::{LateMerger, LateMerges};
 use super::cache::{Cache, Encoded, HASHER};
+use crate::model::Algorithm;
 use crate::model::merging::merge_with_dropout;
-use crate::model::{Algorithm, Alphabet, Model};
 use crate::pipeline::key::{BATCH, Key, Probes, batches};
 use crate::pipeline::{Fragments, Words};
 use crate::{Result, Watch};
@@ -164,7 +164,9 @@ impl WordEncoder {
         // A word that loses no merge has its usual ids. Where each byte is a symbol, those tell how
         // many merges it takes, so the draws can be tried before any merging.
         let usual = match &lexicon.cutter {
-            Cutter::Bpe(tables) if tables.late.is_none() && has_byte_symbols(model) => Some(tables),
+            Cutter::Bpe(tables) if tables.late.is_none() && model.has_byte_symbols() => {
+                Some(tables)
+            }
             _ => None,
         };
         match usual {
@@ -194,11 +196,6 @@ impl WordEncoder {
         }
         Ok(())
     }
-}
-
-fn has_byte_symbols(model: &Model) -> bool {
-    let spec = model.spec();
-    spec.alphabet == Alphabet::Bytes && model.symbols.spell_everything && spec.affixes.is_empty()
 }
 
 /// Takes what the first slot of each word in a batch holds, and for the words that it is not for,
