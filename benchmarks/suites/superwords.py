@@ -59,7 +59,7 @@ _train = Job(
     target="0.1x; saves 20%, on code 26%",
 )
 _encode = Job(
-    "Superwords: 4 kB documents → flat array",
+    "Superwords: the held-out half, as 4 kB documents → flat array",
     encode,
     vocabularies=(),
     corpora=CORPORA,
@@ -80,7 +80,7 @@ JOBS = {
     "superwords-flat": _encode,
     "superwords-flat-plain": replace(
         _encode,
-        title="Superwords: 4 kB documents → flat array, against plain BPE",
+        title="Superwords: the held-out half → flat array, against plain BPE",
         peers=(PLAIN,),
         target="0.33x",
     ),

@@ -115,7 +115,8 @@ impl Page {
         let seams = seams.filter(|seams| !seams.need_whole_words || length < PORTION);
         let (starts, ends) = dispatch!(level, simd => {
             self.seams.masks.clear();
-            if let Some(seams) = seams && (seams.everywhere || classes.iter().any(|block| block.wide != 0)) {
+            let has_wide_chars = || classes.iter().any(|block| block.wide != 0);
+            if let Some(seams) = seams && (seams.everywhere || has_wide_chars()) {
                 seams.find(simd, &text.bytes, bounds, &mut self.seams);
                 bounds.add(&self.seams, length);
             }

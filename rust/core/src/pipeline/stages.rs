@@ -30,8 +30,11 @@ impl Stages {
     /// Whether a word may go on past a space, as with no split or one that only parts lines.
     pub fn has_long_words(&self) -> bool {
         // Asking a pattern compiles it, which takes a fifth as long as training on 100 kB.
-        let is_named = |split: &Split| matches!(split, Split::Grammar(own) if Grammar::NAMED.iter().any(|(_, named)| named == own));
-        !(self.splits.first().is_some_and(is_named) || always_cut(&self.splits, 'a', ' '))
+        let is_named = |own| Grammar::NAMED.iter().any(|(_, named)| named == own);
+        match self.splits.first() {
+            Some(Split::Grammar(grammar)) if is_named(grammar) => false,
+            _ => !always_cut(&self.splits, 'a', ' '),
+        }
     }
 
     /// Whether words are cut as for tokens that span them, which leaves most of a sentence whole.

@@ -21,7 +21,8 @@ pub fn list_pairs(cells: &Cells, floor: u64, watch: &Watch) -> Result<(PairTable
     }
 }
 
-/// For few symbols in many cells, as before the first merge: every possible pair has its place in an array.
+/// For few symbols in many cells, as before the first merge: each possible pair has its place in
+/// an array.
 fn by_grid(cells: &Cells, floor: u64, watch: &Watch) -> Result<(PairTable, Positions)> {
     // The first row and column are those of `GAP`, the id before zero.
     let place = |left: Id, right: Id| (((left + 1) & GAP) * GRID + ((right + 1) & GAP)) as usize;
