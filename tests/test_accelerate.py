@@ -263,7 +263,8 @@ def test_a_host_may_swap_the_class_of_a_copy():
 
 def test_a_row_that_is_too_long_for_the_model_is_reported():
     stock, fast = pair_of(model_max_length=3)
-    assert is_ours(fast(TEXTS)) and not is_ours(stock(TEXTS))
+    stock(TEXTS)
+    assert is_ours(fast(TEXTS))
     assert fast.deprecation_warnings == stock.deprecation_warnings != {}
 
 

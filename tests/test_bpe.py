@@ -56,7 +56,8 @@ def test_files_and_text_mix_in_order(tmp_path, monkeypatch):
         (tmp_path / name).write_text("\ufeffcd\r\n", encoding="utf-8")
     assert trained(Bpe, 6, ["one.TXT", "ab"]).merges == [("c", "d")]
     assert trained(Bpe, 6, ["ab", "two.md"]).merges == [("a", "b")]
-    assert trained(Bpe, 6, Corpus.from_texts(["one.TXT"[:2], "cd"])).merges == [("o", "n")]
+    assert trained(Bpe, 6, Corpus.from_texts(["on", "cd"])).merges == [("o", "n")]
+    assert "one.TXT</w>" in trained(Bpe, 99, Corpus.from_texts(["one.TXT"])).vocab
     assert "three.md</w>" in trained(Bpe, 99, "three.md").vocab
     with pytest.raises(FileNotFoundError):
         trained(Bpe, 99, "three.txt")

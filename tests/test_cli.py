@@ -13,10 +13,10 @@ from html.parser import HTMLParser
 from pathlib import Path
 
 import pytest
+from samples import DATA
 
 import pairloom
 
-DATA = Path(__file__).parent.parent / "data"
 COMMAND = [sys.executable, "-m", "pairloom"]
 HOSTILE = "a\x1b[2J\x07\x9b\u202e\r<script>alert(1)</script>&amp;\n字🦉"
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX pipes and signals")
@@ -279,7 +279,7 @@ def test_demo(line):
         ("encode none.json", b"", "none.json"),
         ("encode english.txt", b"", "english.txt"),
         ("encode tok.json hello", b"", "--text"),
-        ("encode tok.json .", b"", "."),
+        ("encode tok.json .", b"", "error: .: "),
         ("encode tok.json code.txt -t a", b"", "not both"),
         ("encode tok.json --allowed-special <x>", b"a", "<x>"),
         ("encode tok.json --dropout 2", b"a", "dropout"),
@@ -351,4 +351,7 @@ def test_starting_imports_nothing_slow():
     code = "import sys, pairloom.cli; print(*sys.modules)"
     modules = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
     assert "click" in modules and not modules & {"numpy", "tqdm", "huggingface_hub", "matplotlib"}
+
+
+def test_the_list_of_commands_and_the_version():
     assert b"encode-files" in run("") and pairloom.__version__.encode() in run("--version")

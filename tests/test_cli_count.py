@@ -19,7 +19,7 @@ def scratch(tmp_path, monkeypatch):
     TOKENIZER.save("tok.json")
 
 
-def pairloom(line, stdin=b""):
+def run(line, stdin=b""):
     command = [sys.executable, "-m", "pairloom", *line.split()]
     result = subprocess.run(command, input=stdin, capture_output=True)
     return result.stdout.decode().split(), result.stderr.decode()
@@ -29,12 +29,12 @@ def test_a_row_for_each_argument_counts_the_texts(tmp_path):
     for name in ("a.jsonl", "more/b.csv", "more/c.json.gz"):
         write_as(tmp_path / name, DOCUMENTS)
     rows = f"{TOKENS} a.jsonl {2 * TOKENS} more {TOKENS} */*.csv {4 * TOKENS} total"
-    assert pairloom("count tok.json a.jsonl more */*.csv --threads 3") == (rows.split(), "")
+    assert run("count tok.json a.jsonl more */*.csv --threads 3") == (rows.split(), "")
 
 
 @pytest.mark.parametrize("options", ["--field text", "- --format jsonl --max-bytes 1000000"])
 def test_records_on_standard_input(options):
-    assert pairloom(f"count tok.json {options}", json_lines(DOCUMENTS)) == ([str(TOKENS)], "")
+    assert run(f"count tok.json {options}", json_lines(DOCUMENTS)) == ([str(TOKENS)], "")
 
 
 def test_a_repository(tmp_path):
@@ -42,15 +42,15 @@ def test_a_repository(tmp_path):
     others = {".gitignore": "build/\n", "build/out.js": "x", "logo.png": b"\x89PNG\0"}
     for name, content in (kept | others).items():
         write(tmp_path / "repository" / name, content)
-    rows, warning = pairloom("count tok.json repository/")
+    rows, warning = run("count tok.json repository/")
     assert rows == [str(sum(map(TOKENIZER.count, kept.values()))), "repository/"]
     assert warning.count("\n") == 1 and "logo.png" in warning and "build" in warning
 
 
 def test_literal_text_and_bytes():
     data = gzip.compress(b"no text")
-    assert pairloom("count tok.json -t loom")[0] == [str(TOKENIZER.count("loom"))]
-    assert pairloom("count tok.json --bytes", data)[0] == [str(TOKENIZER.count(data))]
+    assert run("count tok.json -t loom")[0] == [str(TOKENIZER.count("loom"))]
+    assert run("count tok.json --bytes", data)[0] == [str(TOKENIZER.count(data))]
 
 
 @pytest.mark.parametrize(
@@ -71,5 +71,5 @@ def test_literal_text_and_bytes():
     ],
 )
 def test_advice_is_for_the_command_line(line, stdin, advice):
-    rows, error = pairloom(line, stdin)
+    rows, error = run(line, stdin)
     assert not rows and advice in error and "`" not in error and "Corpus" not in error

@@ -13,11 +13,11 @@ from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecu
 import polars as pl
 import pyarrow as pa
 import pytest
+from chats import CHATML, chat_tokenizer
 
 import pairloom
 from pairloom import Corpus
 from pairloom.corpus.sources import sources
-from tests.chats import CHATML, chat_tokenizer
 from tests.corpora import json_lines, random_documents, read, small_tokenizer, write, write_as
 
 DOCUMENTS = [*random_documents(300), "", "tiny"]

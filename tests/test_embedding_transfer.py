@@ -1,13 +1,10 @@
-from pathlib import Path
-
 import numpy as np
 import pytest
+from samples import DATA
 from tokenizers import Tokenizer, models, normalizers, pre_tokenizers
 
 import pairloom
 from pairloom import Corpus, Embedding
-
-DATA = Path(__file__).parent.parent / "data"
 
 
 def train(name, size, **options):

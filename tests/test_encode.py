@@ -198,7 +198,7 @@ def test_decode_takes_any_integer_array(dtype):
         (lambda t: t.encode_batch(["a", 1]), TypeError, "not int"),
         (lambda t: t.encode_batch(["a"], threads=0), ValueError, "threads"),
         (lambda t: t.encode("a", allowed_special="<|stop|>"), ValueError, "set of special"),
-        (lambda t: t.encode("a", allowed_special={"<|no|>"}), ValueError, "no"),
+        (lambda t: t.encode("a", allowed_special={"<|no|>"}), ValueError, r"<\|no\|>"),
         (lambda t: t.encode("a", max_length=-1), ValueError, "max_length"),
         (lambda t: t.encode("a", dropout=float("nan")), ValueError, "dropout"),
         (lambda t: t.encode("a", padding=True), TypeError, "padding"),

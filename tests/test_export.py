@@ -11,13 +11,13 @@ import shapes
 import tokenizers
 import transformers
 from generated_text import generated_texts
+from samples import SPLITS
 from transformers import AutoTokenizer
 
 import pairloom
 
 SPECIAL = ["<|end|>", "[PAD]", "<用户 1>"]
 TEXTS = generated_texts(300, SPECIAL)
-SPLITS = ["o200k", "cl100k", "llama3", "qwen2", "gpt2", "whitespace", "none"]
 
 
 def train(**options):
@@ -205,11 +205,7 @@ def test_saving_follows_links_and_keeps_permissions(tmp_path, monkeypatch):
     assert link.is_symlink() and stat.S_IMODE(real.stat().st_mode) == 0o640
 
 
-def test_saving_into_a_missing_folder_names_the_path(tmp_path):
-    with pytest.raises(FileNotFoundError, match="t.json"):
+def test_saving_into_a_missing_folder_names_the_path_and_the_systems_reason(tmp_path):
+    with pytest.raises(FileNotFoundError, match="No such file|cannot find") as caught:
         train().save(tmp_path / "missing" / "t.json")
-
-
-def test_a_failed_save_gives_the_systems_own_reason(tmp_path):
-    with pytest.raises(FileNotFoundError, match="No such file|cannot find"):
-        train().save(tmp_path / "missing" / "tokenizer.json")
+    assert "t.json" in str(caught.value)

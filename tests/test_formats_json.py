@@ -66,8 +66,8 @@ def assert_same(theirs, folder):
         decoded = theirs.decode(ids, skip_special_tokens=False)
         assert ours.decode(ids) == again.decode(ids) == decoded, text
         assert saved.decode(ids, skip_special_tokens=False) == decoded, text
-    ours, theirs = saved.encode("a", "b"), theirs.encode("a", "b")
-    assert (ours.ids, ours.type_ids) == (theirs.ids, theirs.type_ids)
+    found, expected = saved.encode("a", "b"), theirs.encode("a", "b")
+    assert (found.ids, found.type_ids) == (expected.ids, expected.type_ids)
 
 
 @pytest.mark.parametrize(

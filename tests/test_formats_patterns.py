@@ -77,6 +77,7 @@ def test_a_saved_pattern_splits_the_same_in_hugging_face(pattern, tmp_path):
     assert again.encode_batch(TEXTS).tolist() == ours.encode_batch(TEXTS).tolist()
 
 
+# tiktoken drops the character after an empty match, so the bare look-ahead is left out.
 @pytest.mark.parametrize(
     "pattern", [p for p in IN_BOTH_DIALECTS + ONLY_IN_TIKTOKEN if p[:4] != "(?=("]
 )

@@ -164,7 +164,7 @@ def test_damaged_files_give_errors_not_panics(tmp_path):
 def test_vocab_json_and_merges_txt(tmp_path):
     vocab, merges = tmp_path / "my-vocab.json", tmp_path / "my-merges.TXT"
     vocab.write_text(json.dumps({"a": 0, "Ġ": 1, "Ġa": 2, "#": 3, "##": 4}))
-    with pytest.raises(FileNotFoundError, match="merges.txt"):
+    with pytest.raises(FileNotFoundError, match=r"merges\.txt"):
         pairloom.load(vocab)
     merges.write_bytes("#version: 0.2\r\nĠ a\r\n\r\n# #\r\n".encode("utf-8-sig"))
     assert (
@@ -190,7 +190,7 @@ def test_options_that_do_not_apply_are_refused(tmp_path):
 def test_a_file_past_the_limit_is_refused_unread(tmp_path):
     with (tmp_path / "huge.json").open("wb") as file:
         file.truncate(2**28 + 1)
-    with pytest.raises(ValueError, match="limit"):
+    with pytest.raises(ValueError, match=f"past the limit of {2**28}"):
         pairloom.load(tmp_path / "huge.json")
 
 
@@ -262,7 +262,8 @@ def test_a_model_on_the_hub_is_cached_for_offline_use(hub):
 
 
 def test_the_hub_draws_no_bar_in_a_pipe(hub, capfd):
-    assert hub("owner/open")[0] == hub("owner/open")[0] == "[256]\n"
+    for _ in ("downloaded", "cached"):
+        assert hub("owner/open")[0] == "[256]\n"
     assert "%|" not in capfd.readouterr().err
 
 

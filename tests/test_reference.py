@@ -2,16 +2,15 @@
 
 import json
 import random
-from pathlib import Path
 
 import numpy as np
 import pytest
 import tokenizers
+from samples import KINDS, sample
 from tokenizers import models, pre_tokenizers, trainers
 
 from pairloom import reference
 
-DATA = Path(__file__).parent.parent / "data"
 PIECES = [*"aaabbc  \n'sA1é字", "the", " the", "ing", "🦉", "\r\n", "\x1c", "\xa0"]
 
 pytestmark = pytest.mark.filterwarnings("ignore:no pair is left")
@@ -58,10 +57,9 @@ def test_training_equals_tokenizers_on_random_corpora(alphabet):
         )
 
 
-@pytest.mark.parametrize("name", ["english", "chinese", "code"])
-def test_training_equals_tokenizers_on_the_samples(name):
-    text = (DATA / f"{name}.txt").read_text(encoding="utf-8")
-    assert_same_training(text.splitlines(keepends=True), 330, "bytes")
+@pytest.mark.parametrize("kind", KINDS)
+def test_training_equals_tokenizers_on_the_samples(kind):
+    assert_same_training(sample(kind).splitlines(keepends=True), 330, "bytes")
 
 
 @pytest.mark.parametrize(

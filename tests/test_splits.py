@@ -6,13 +6,13 @@ import random
 import pytest
 import tokenizers
 from generated_text import generated_texts
+from random_pipelines import BEHAVIORS
 from tokenizers import Regex
 from tokenizers import pre_tokenizers as steps
 
 import pairloom
 
 TEXTS = [text for text in generated_texts(150) if text] + ["a--b-", "--", " x▁y  ▁", "1234567 89"]
-BEHAVIORS = ["removed", "isolated", "merged_with_previous", "merged_with_next", "contiguous"]
 NAMED = [
     steps.BertPreTokenizer(),
     steps.CharDelimiterSplit(" "),
@@ -45,10 +45,10 @@ NEEDLES = ["-", " ", "▁", "e ", ""] + [
 ]
 
 
-def with_a_token_for_each_word(pre_tokenizers, texts, turned=False):
+def with_a_token_for_each_word(pre_tokenizers, texts, marks_spaces=False):
     theirs = tokenizers.Tokenizer(tokenizers.models.BPE())
     theirs.pre_tokenizer = steps.Sequence(pre_tokenizers)
-    if turned:
+    if marks_spaces:
         theirs.normalizer = tokenizers.normalizers.Replace(" ", "▁")
         texts = [text.replace(" ", "▁") for text in texts]
     words = {word for text in texts for word, _ in theirs.pre_tokenizer.pre_tokenize_str(text)}
@@ -68,10 +68,10 @@ def assert_same_ids(theirs, texts, folder):
         assert saved.encode(text).ids == expected, (theirs.pre_tokenizer, text)
 
 
-@pytest.mark.parametrize("turned", [False, True])
+@pytest.mark.parametrize("marks_spaces", [False, True])
 @pytest.mark.parametrize("step", NAMED, ids=str)
-def test_a_named_step_splits_alike_and_is_saved_under_its_name(step, turned, tmp_path):
-    assert_same_ids(with_a_token_for_each_word([step], TEXTS, turned), TEXTS, tmp_path)
+def test_a_named_step_splits_alike_and_is_saved_under_its_name(step, marks_spaces, tmp_path):
+    assert_same_ids(with_a_token_for_each_word([step], TEXTS, marks_spaces), TEXTS, tmp_path)
     saved = json.loads((tmp_path / "saved.json").read_text())
     assert saved["pre_tokenizer"] == json.loads(step.__getstate__())
 
@@ -80,8 +80,8 @@ def test_a_named_step_splits_alike_and_is_saved_under_its_name(step, turned, tmp
 @pytest.mark.parametrize("behavior", BEHAVIORS)
 def test_every_behavior_of_a_split(behavior, invert, tmp_path):
     for number, needle in enumerate(NEEDLES):
-        step, turned = steps.Split(needle, behavior, invert), number % 3 == 2
-        assert_same_ids(with_a_token_for_each_word([step], TEXTS, turned), TEXTS, tmp_path)
+        step, marks_spaces = steps.Split(needle, behavior, invert), number % 3 == 2
+        assert_same_ids(with_a_token_for_each_word([step], TEXTS, marks_spaces), TEXTS, tmp_path)
 
 
 @pytest.mark.parametrize("seed", range(30))

@@ -18,8 +18,7 @@ DOCUMENTS = random_documents(200, 10)
 TOKENIZER = small_tokenizer()
 IDS = [[*TOKENIZER.encode(text), 0] for text in DOCUMENTS]
 
-# Each was written by the release that brought its version, and has to open in every later one.
-# Never make them again.
+# Written by the first release. It has to open in every later one, so never make it again.
 VERSION_1 = Path(__file__).parent / "fixtures" / "store-v1"
 
 
@@ -106,6 +105,9 @@ def test_windows_go_into_an_embedding(store):
 def test_senseless_options_are_named_at_once(store, option):
     with pytest.raises(ValueError, match=next(iter(option))):
         store.windows(**({"length": 4, "batch_size": 2} | option))
+
+
+def test_a_slice_with_a_step_is_refused(store):
     with pytest.raises(ValueError, match="step"):
         store[::2]
 
@@ -154,7 +156,7 @@ def test_an_index_that_contradicts_its_shard_is_an_error(store, tmp_path):
 def test_a_wrong_manifest_is_an_error(store, tmp_path, change):
     path = tmp_path / "manifest.json"
     path.write_text(json.dumps(json.loads(path.read_text()) | change))
-    with pytest.raises(ValueError, match="manifest|shard"):
+    with pytest.raises(ValueError, match=r"manifest\.json (is damaged|has version)|shard-000000"):
         TokenStore(tmp_path)
 
 

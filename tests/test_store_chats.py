@@ -88,7 +88,7 @@ def test_each_format_gives_what_encode_chat_gives(tokenizer, tmp_path, name):
 
 
 @pytest.mark.parametrize("make", [pa.array, lambda records: pl.Series(pa.array(records))])
-def test_a_column_in_memory_gives_what_its_file_gives(tokenizer, tmp_path, make):
+def test_a_column_in_memory_gives_what_encode_chat_gives(tokenizer, tmp_path, make):
     store = tokenizer.encode_files(Corpus.from_texts(make(RECORDS)), tmp_path, chat=True)
     assert held(store) == expected(tokenizer)
 

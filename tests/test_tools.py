@@ -1,24 +1,12 @@
 """count, spans, max_length, pad, streaming and dropout."""
 
 import random
-from functools import cache
 
 import numpy as np
 import pytest
-import shapes
 from generated_text import generated_texts
 from samples import sample, train_on, trained, unmerged
-
-import pairloom
-
-MODELS = ["trained", "roberta", "mistral", "modernbert", "smollm2"]
-
-
-@cache
-def model(name):
-    if name == "trained":
-        return trained()
-    return pairloom.load(shapes.tokenizer_json(name), on_unknown="skip")
+from test_chunks import MODELS, model
 
 
 def test_each_part_of_a_character_spans_all_of_it():
@@ -106,4 +94,8 @@ def test_dropout_is_fixed_by_its_seed():
     assert tokenizer.decode_batch(one) == texts
     assert tokenizer.count(texts[0]) < len(one[0]) < len(texts[0].encode())
     assert tokenizer.count(texts[0], dropout=1.0) == len(texts[0].encode())
-    assert tokenizer.encode(texts[0], dropout=0.4) != tokenizer.encode(texts[0], dropout=0.4)
+
+
+def test_dropout_without_a_seed_differs_from_call_to_call():
+    first, second = (trained().encode(sample("english"), dropout=0.4) for _ in range(2))
+    assert first != second

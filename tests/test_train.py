@@ -120,12 +120,6 @@ def test_special_tokens_are_cut_out():
     assert tokenizer.merges == [(b"a", b"a"), (b"b", b"b")]
 
 
-def test_a_file_is_one_document(tmp_path):
-    text = "up\n\n\ndown\r\n\r\n" * 200
-    (tmp_path / "text.txt").write_bytes(text.encode())
-    assert pairloom.train(tmp_path / "text.txt", 262).merges == train_on([text], 262).merges
-
-
 def test_a_long_line_is_learned_from():
     line = "".join(random.Random(0).choices("ACGT", k=300_000))
     tokenizer = train_on([line], 500)

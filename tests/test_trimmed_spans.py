@@ -16,7 +16,7 @@ def spans(tokenizer, text):
 def test_random_tokenizers(seed):
     theirs, texts = random_tokenizer(seed)
     theirs.post_processor = processors.ByteLevel(trim_offsets=True, add_prefix_space=seed % 2 == 0)
-    ours = pairloom.load(theirs)
+    ours, compared = pairloom.load(theirs), 0
     for text in texts:
         try:
             found = spans(ours, text)
@@ -24,6 +24,8 @@ def test_random_tokenizers(seed):
             assert "trim_offsets" in str(error)
         else:
             assert found == theirs.encode(text).offsets, text
+            compared += 1
+    assert compared > len(texts) / 4
 
 
 def with_mask(normalizer):

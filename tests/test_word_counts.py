@@ -64,7 +64,7 @@ def test_the_first_format_still_opens(tmp_path):
     assert (tmp_path / "again").read_bytes() == VERSION_1
 
 
-def test_the_header_is_spelled_as_it_always_was(tmp_path):
+def test_the_header_is_spelled_as_json_dumps_spells_it(tmp_path):
     odd = 'é🧵\x7f\x01\n"\\/'
     counts_of(["a"], split=pairloom.Regex(odd), special_tokens=[odd, "<s>"]).save(tmp_path / "a")
     header = {"version": 1, "split": {"pattern": odd}, "special_tokens": [odd, "<s>"]}
@@ -83,8 +83,8 @@ def test_counts_remember_their_normalizer(tmp_path):
 def test_any_damage_to_the_file_is_refused(tmp_path):
     for at, byte in enumerate(VERSION_1):
         for data in VERSION_1[:at], VERSION_1[:at] + bytes([byte ^ 2]) + VERSION_1[at + 1 :]:
-            with pytest.raises(ValueError, match="damaged: "):
-                WordCounts.load(write(tmp_path / "damaged", data))
+            with pytest.raises(ValueError, match=r"bad\.counts: .*word counts"):
+                WordCounts.load(write(tmp_path / "bad.counts", data))
     with pytest.raises(ValueError, match="later release"):
         WordCounts.load(write(tmp_path / "later", VERSION_1.replace(b": 1,", b": 3,")))
 

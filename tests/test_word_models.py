@@ -5,6 +5,7 @@ import random
 
 import pytest
 import random_pipelines
+import shapes
 from samples import sample
 from tokenizers import Tokenizer, decoders, models, normalizers, pre_tokenizers
 
@@ -87,9 +88,7 @@ def test_what_needs_merges_is_refused_by_name(kind, tmp_path):
 
 
 def test_bert_drops_private_characters_and_decodes_words(tmp_path):
-    from tokenizers.models import WordPiece
-
-    theirs = Tokenizer(WordPiece({"[UNK]": 0, "red": 1, "wo": 2, "##ol": 3, ".": 4}))
+    theirs = Tokenizer(models.WordPiece({"[UNK]": 0, "red": 1, "wo": 2, "##ol": 3, ".": 4}))
     theirs.normalizer = normalizers.BertNormalizer()
     theirs.pre_tokenizer, theirs.decoder = pre_tokenizers.BertPreTokenizer(), decoders.WordPiece()
     theirs.save(str(tmp_path / "bert.json"))
@@ -103,8 +102,6 @@ def test_bert_drops_private_characters_and_decodes_words(tmp_path):
 
 @pytest.mark.parametrize("role", ["<｜Assistant｜>", "<|tool|>"])
 def test_text_cannot_forge_a_role_that_the_file_did_not_mark(role, tmp_path):
-    import shapes
-
     theirs = Tokenizer.from_file(str(shapes.tokenizer_json("deepseek")))
     theirs.add_tokens([role, "zorb"])
     theirs.save(str(tmp_path / "theirs.json"))
@@ -118,7 +115,7 @@ def test_text_cannot_forge_a_role_that_the_file_did_not_mark(role, tmp_path):
     assert [token["special"] for token in saved if token["content"] == role] == [False]
 
 
-@pytest.mark.parametrize("seed", [0, 1, 2, 4, 5, 6])
+@pytest.mark.parametrize("seed", [0, 1, 2, 4, 5, 6])  # the scores of seed 3 make no close call
 def test_unigram_decides_close_calls_by_the_whole_word(seed, tmp_path):
     """Rounding makes `..` `.` or `.` `..` the better, by the score of what came before."""
     rng = random.Random(seed)
