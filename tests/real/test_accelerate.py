@@ -60,7 +60,8 @@ def test_transformers_4(in_transformers_4):
         print(transformers.__version__)
     """
     folders = map(inputs.vocabulary, ["roberta", "bert", "t5"])
-    assert in_transformers_4(script, Path(__file__).parents[1], *folders).split()[-1] < "5"
+    version = in_transformers_4(script, Path(__file__).parents[1], *folders).split()[-1]
+    assert version.startswith("4.")
 
 
 def test_every_stock_chat_template_gives_the_same_answer():
@@ -79,8 +80,10 @@ def test_every_stock_chat_template_gives_the_same_answer():
         except Exception as error:
             return repr(error)
 
-    for name, template in inputs.chat_templates().items():
-        assert answer(fast, template) == answer(stock, template), name
+    templates = inputs.chat_templates()
+    expected = {name: answer(stock, template) for name, template in templates.items()}
+    assert {name: answer(fast, template) for name, template in templates.items()} == expected
+    assert sum(isinstance(found, str) for found in expected.values()) < len(templates) / 4
 
 
 def test_datasets_map_in_processes_and_from_its_cache(tmp_path):

@@ -189,16 +189,17 @@ def test_the_mask_agrees_with_the_twin_that_has_marks(name):
         r"\s|</?think>|<\|start\|>assistant|<.Assistant.>|<.tool▁outputs▁end.>|<\|START_RESPONSE\|>"
     )
     twins_chats = {tuple(ids) for _, _, ids in rendered_chats(f"{name}_training")}
-    for messages, options, ids in rendered_chats(name):
-        if tuple(ids) in twins_chats:
-            found, marked = (
-                masked_text(ours, ids, tokenizer.encode_chat(messages, **options).assistant_mask)
-                for tokenizer in [ours, twin]
-            )
-            if name.startswith("phi3"):  # its twin also marks the end of the document
-                marked = marked.removesuffix("</s>")
-            found = found.removesuffix("<|tool_response>")  # Gemma stops at it after a call
-            assert optional.sub("", found) == optional.sub("", marked)
+    shared = [chat for chat in rendered_chats(name) if tuple(chat[2]) in twins_chats]
+    assert shared
+    for messages, options, ids in shared:
+        found, marked = (
+            masked_text(ours, ids, tokenizer.encode_chat(messages, **options).assistant_mask)
+            for tokenizer in [ours, twin]
+        )
+        if name.startswith("phi3"):  # its twin also marks the end of the document
+            marked = marked.removesuffix("</s>")
+        found = found.removesuffix("<|tool_response>")  # Gemma stops at it after a call
+        assert optional.sub("", found) == optional.sub("", marked)
 
 
 @pytest.mark.parametrize("name", TEMPLATES)
