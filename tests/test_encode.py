@@ -2,6 +2,7 @@ import json
 import pickle
 import random
 import sys
+import threading
 from itertools import pairwise
 
 import numpy as np
@@ -170,6 +171,22 @@ def test_millions_of_ids_become_lists_that_own_their_references(highest):
         assert row == ids[start:end].tolist()
     del rows, row
     assert sys.getrefcount(shared) == references
+
+
+def test_ids_that_another_thread_changes_become_lists_of_ints():
+    unused_id, done = 1_500_000, threading.Event()
+    batch = pairloom.Batch(np.full(2**21, unused_id, np.uint32), np.arange(0, 2**21 + 1, 1024))
+
+    def raise_the_ids():
+        while not done.is_set():
+            np.add(batch.ids, 1, out=batch.ids)
+
+    threading.Thread(target=raise_the_ids).start()
+    try:
+        for _ in range(10):
+            assert min(map(min, batch.tolist())) >= unused_id
+    finally:
+        done.set()
 
 
 def test_decode_batch_reads_a_row_before_an_iterator_fills_it_again():

@@ -26,7 +26,7 @@ struct Unfilled<'a> {
 // SAFETY: the pointers are only written, never followed.
 unsafe impl Send for Unfilled<'_> {}
 
-/// A list for each of `rows`, which follow one another in `ids`. `None` if an id is past the limit.
+/// A list for each of the `rows` of `ids`. `None` if an id is past the limit.
 pub fn lists_of_ids<'py>(
     py: Python<'py>,
     ids: &[Id],
@@ -41,13 +41,21 @@ pub fn lists_of_ids<'py>(
             Ok(list.cast_into_unchecked())
         }
     };
-    let (lists, uses) =
-        join(|| rows.iter().map(empty_list).collect::<PyResult<Vec<_>>>(), || count(ids, rows));
+    let (lists, (ids, uses)) = join(
+        || rows.iter().map(empty_list).collect::<PyResult<Vec<_>>>(),
+        || {
+            // NumPy writes without the GIL, and each id that is stored must be one that was counted.
+            let own = Vec::from_iter(rows.iter().map(|row| &ids[row.clone()])).concat();
+            let uses = count(&own);
+            (own, uses)
+        },
+    );
     let (lists, Some(uses)) = (lists?, uses) else { return Ok(None) };
     for (id, &uses) in (0..).zip(&uses).filter(|(_, uses)| **uses > 0) {
         let int = Id::object(id, py)?;
         (0..uses).for_each(|_| mem::forget(int.clone()));
     }
+    let mut rest = &ids[..];
     let filled = lists.iter().zip(rows).filter(|(_, row)| !row.is_empty());
     let mut unfilled = Vec::from_iter(filled.map(|(list, row)| Unfilled {
         // SAFETY: the list has this many places, and nothing else refers to it.
@@ -57,7 +65,7 @@ pub fn lists_of_ids<'py>(
                 row.len(),
             )
         },
-        ids: &ids[row.clone()],
+        ids: rest.split_off(..row.len()).expect("the copy holds every row"),
     }));
     let blocks = Mutex::new(unfilled.chunks_mut(LISTS_AT_ONCE));
     broadcast(None, |_| {
@@ -68,9 +76,8 @@ pub fn lists_of_ids<'py>(
     Ok(Some(lists))
 }
 
-/// How often each id occurs in `rows`.
-fn count(ids: &[Id], rows: &[Range<usize>]) -> Option<Vec<u32>> {
-    let ids = &ids[rows.first()?.start..rows.last()?.end];
+/// How often each id occurs.
+fn count(ids: &[Id]) -> Option<Vec<u32>> {
     let highest = ids.iter().fold(0, |highest, &id| id.max(highest)) as usize;
     if highest > ID_LIMIT || ids.len() > u32::MAX as usize {
         return None;
