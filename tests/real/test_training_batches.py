@@ -98,6 +98,18 @@ def test_a_loop_of_ones_own_keeps_packed_documents_apart(store, tmp_path, given)
     assert loss == pytest.approx(loss_of_documents_apart(model, rows), rel=1e-5)
 
 
+def test_a_sampler_may_read_the_rows_that_it_orders(store):
+    rows = store.packed(16)
+
+    class ByFirstId:
+        def __iter__(self):
+            return iter([sorted(range(len(rows)), key=lambda index: rows[index]["input_ids"][0])])
+
+    [batch] = DataLoader(rows, batch_sampler=ByFirstId())
+    assert batch["input_ids"][:, 0].tolist() == sorted(row["input_ids"][0] for row in rows)
+    assert not batch["use_cache"]
+
+
 def test_what_a_collator_chose_is_kept(store):
     def first_batch(collator):
         return next(iter(DataLoader(store.packed(16), 2, collate_fn=collator)))

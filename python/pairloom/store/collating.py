@@ -28,7 +28,7 @@ def correct_the_calling_loader() -> None:
 
 def _is_about_to_collate(frame: FrameType) -> bool:
     module: str = frame.f_globals.get("__name__", "")
-    return module.startswith("torch.utils.data.") and "collate_fn" in frame.f_code.co_names
+    return module.startswith("torch.utils.data.") and frame.f_code.co_name == "fetch"
 
 
 class _Off(int):
