@@ -187,6 +187,7 @@ def test_an_unclear_tsv_row_is_refused_however_late_it_comes(tmp_path):
         ('text\n"a\nb"\n', ["a\nb"], ['"a', 'b"']),
         ('n\ttext\n1\t"if x:\n\tweave()"\n', ["if x:\n\tweave()"], ['"if x:', 'weave()"']),
         ('n\ttext\n"1\ta\n2"\tb\n3\tc', ["b", "c"], ["a", "b", "c"]),
+        ('n\ttext\n1\t"a\n2\t""b"\n', ['a\n2\t"b'], ['"a', '""b"']),
         ('n\ttext\n1\t"a"\n', ["a"], ['"a"']),
         ('text\n"a b"\nNA\n', ["a b", "NA"], ['"a b"', "NA"]),
         ('text\r\n"a, b"\r\nc d\r\n', ["a, b", "c d"], ['"a, b"', "c d"]),

@@ -212,7 +212,7 @@ impl Row {
             Sign::Quoted
         } else if self.count != self.columns || holds_quote(false) {
             Sign::Unquoted
-        } else if holds_quote(true) {
+        } else if holds_quote(true) && !(spans_lines(row) && self.columns > 1) {
             Sign::LikelyQuoted
         } else if spans_lines(row) || self.quotes(row).nth(self.column).is_some_and(encloses_text) {
             Sign::Unclear

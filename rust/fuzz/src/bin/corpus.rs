@@ -100,8 +100,8 @@ fn documents(file_ranges: &[FileRange], reading: &Reading) -> Result<Vec<String>
 fn expected(bytes: &[u8], kind: u8) -> Option<Vec<String>> {
     let text = str::from_utf8(bytes).ok()?;
     let text = text.strip_prefix('\u{feff}').unwrap_or(text);
-    // Joined files have a byte order mark each, and Parquet is refused whatever its name.
-    if text.contains('\u{feff}') || text.starts_with("PAR1") {
+    // Joined files have a byte order mark each, and Parquet and bzip2 are refused as text.
+    if text.contains('\u{feff}') || text.starts_with("PAR1") || text.starts_with("BZh") {
         return None;
     }
     let between = |separator| {
@@ -152,7 +152,8 @@ fn column(text: &str, delimiter: char) -> Option<Vec<String>> {
         cells.push(runs.join("\""));
         rest = rest.strip_prefix("\r\n").or(rest.strip_prefix('\n'))?;
     }
-    // Without a doubled quote, TSV may not show what its quotes mean.
-    let is_clear = !text.contains('"') || cells.iter().any(|cell| cell.contains('"'));
+    // Without a doubled quote in a cell of one line, TSV may not show what its quotes mean.
+    let shows_quoting = |cell: &String| cell.contains('"') && !cell.contains(['\r', '\n']);
+    let is_clear = !text.contains('"') || cells.iter().any(shows_quoting);
     (delimiter == ',' || is_clear).then_some(cells)
 }
