@@ -114,6 +114,8 @@ def test_a_block_of_json_may_end_inside_a_number(tmp_path, number):
         ('[{"text": "a"}\n{"text": "b"}]', "line 2: expected"),
         ('[\n{"body": "a"}]', "line 2: .*`field`"),
         ("[1, 2]", "line 1: expected"),
+        ('[{"text": "a"}]\n{"text": "b"}', "line 2: .*in an array and outside"),
+        ('{\n"text": "a"}\n[{"text": "b"}]', "line 3: .*in an array and outside"),
         ('{\n"name": "a package"\n}', 'line 1: .*format="text"'),
     ],
 )

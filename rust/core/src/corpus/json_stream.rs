@@ -15,6 +15,9 @@ use crate::{Error, Result, Text};
 /// The longest thing that looks broken when its end is cut off: a surrogate pair, `\ud83e\udd89`.
 const LONGEST_TOKEN: usize = 12;
 
+const MIXED: &str = "the file has records both in an array and outside one. Put each kind in a \
+    file of its own";
+
 /// What a `.json` file holds.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Shape {
@@ -48,14 +51,17 @@ pub struct JsonRecords<'a> {
     field: Field,
     fields: Fields,
     state: State,
+    /// Then no record may stand outside them, or a file range could not tell where it starts.
+    has_arrays: bool,
 }
 
 impl<'a> JsonRecords<'a> {
     pub(super) fn new(window: Window<'a>, field: Field, shape: Shape) -> Self {
         // A file range that starts within an array does so just after an element.
-        let is_inside = shape == Shape::Array && window.file_range.start > 0;
+        let has_arrays = shape == Shape::Array;
+        let is_inside = has_arrays && window.file_range.start > 0;
         let state = if is_inside { State::AfterElement } else { State::OutsideArray };
-        JsonRecords { window, field, fields: Fields::default(), state }
+        JsonRecords { window, field, fields: Fields::default(), state, has_arrays }
     }
 
     /// For reading whole records with [`JsonRecords::next_record`], also those of JSON Lines.
@@ -147,7 +153,11 @@ impl<'a> JsonRecords<'a> {
                 (_, State::OutsideArray) if unread.starts_with(UTF8_MARK) => {
                     (UTF8_MARK.len(), State::OutsideArray)
                 }
-                ([b'[', ..], State::OutsideArray) => (1, State::AfterBracket),
+                ([b'[', ..], State::OutsideArray) if self.has_arrays => (1, State::AfterBracket),
+                ([b'[', ..], State::OutsideArray) => return Err(self.window.fault(0, MIXED)),
+                ([b'{', ..], State::OutsideArray) if self.has_arrays => {
+                    return Err(self.window.fault(0, MIXED));
+                }
                 ([b']', ..], State::AfterBracket | State::AfterElement) => (1, State::OutsideArray),
                 ([b',', ..], State::AfterElement) => (1, State::AfterComma),
                 ([], _) | (_, State::AfterElement) => return Err(self.broken(0)),
