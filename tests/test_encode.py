@@ -157,16 +157,17 @@ def test_decode_batch_names_the_first_bad_row_on_any_threads(id):
         trained().decode_batch(rows, threads=7)
 
 
-@pytest.mark.parametrize("highest", [1000, 2**21 - 1, 2**21, 2**32 - 1])
+@pytest.mark.parametrize("highest", [2000, 2**21 - 1, 2**21, 2**32 - 1])
 def test_millions_of_ids_become_lists_that_own_their_references(highest):
     rng = np.random.default_rng(0)
     offsets = np.cumsum([7, *rng.choice([0, 300, 5000], 2500)])
-    ids = rng.integers(0, 1000, offsets[-1], np.uint32)
+    ids = rng.integers(0, 2000, offsets[-1], np.uint32)
     ids[-1] = highest
-    shared = pairloom.Batch(np.array([999], np.uint32), np.array([0, 1])).tolist()[0][0]
+    # Python 3.15 counts no references to ints up to 1,024.
+    shared = pairloom.Batch(np.array([1999], np.uint32), np.array([0, 1])).tolist()[0][0]
     references = sys.getrefcount(shared)
     rows = pairloom.Batch(ids, offsets).tolist()
-    assert sys.getrefcount(shared) - references == np.count_nonzero(ids[7:] == 999)
+    assert sys.getrefcount(shared) - references == np.count_nonzero(ids[7:] == 1999)
     for row, (start, end) in zip(rows, pairwise(offsets), strict=True):
         assert row == ids[start:end].tolist()
     del rows, row
