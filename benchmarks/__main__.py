@@ -24,7 +24,7 @@ def _options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         "python -m benchmarks",
         description=benchmarks.__doc__,
-        epilog="jobs:\n" + "\n".join(f"  {name:18}{job.title}" for name, job in JOBS.items()),
+        epilog="jobs:\n" + "\n".join(f"  {name:24}{job.title}" for name, job in JOBS.items()),
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     peers = {peer for job in JOBS.values() for peer in job.peers + job.slow_peers}
