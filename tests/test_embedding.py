@@ -10,6 +10,23 @@ from pairloom import Embedding, reference
 STEP = [[0.1, -0.2], [-0.3, 0.4]]
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_large_results_keep_their_values_while_memory_is_reused(dtype):
+    embedding, ids = Embedding(5, 1025, dtype=dtype), np.arange(2**13).reshape(8, -1)
+    kept = embedding.forward(ids % 5)
+    for rows in 2, 3:
+        assert np.array_equal(embedding.forward(ids % rows), embedding.weight[ids % rows])
+    pooled = embedding.pool([[], [4]] * 2**12)
+    assert not pooled[::2].any() and (pooled[1::2] == embedding.weight[4]).all()
+    kept *= 2
+    assert kept.dtype == dtype and np.array_equal(kept, 2 * embedding.weight[ids % 5])
+
+
+def test_vectors_that_fit_no_memory_are_a_memory_error():
+    with pytest.raises(MemoryError):
+        Embedding(1, 2**22).forward(np.zeros(2**24, np.int64))
+
+
 def test_starting_weights_and_one_step():
     embedding = Embedding(3, 2)
     start = [[0.04967142, -0.01382643], [0.06476885, 0.15230299], [-0.02341534, -0.0234137]]

@@ -68,6 +68,12 @@ def grow_and_shrink_large_blocks() -> None:
     assert len(tokenizer.encode_to_numpy(" the" * 250_000)) == 250_000
 
 
+def lend_memory_to_numpy() -> None:
+    embedding = pairloom.Embedding(2, 1024)
+    for id in 0, 1:
+        assert (embedding.forward(np.full(2**13, id))[-1] == embedding.weight[id]).all()
+
+
 def read_arrow_columns() -> None:
     texts = ["", "short", *samples]
     for kind in pa.string(), pa.large_string(), pa.string_view():
@@ -107,6 +113,7 @@ read_lists_of_anything()
 write_lists_without_leaks()
 share_lists_with_helpers()
 grow_and_shrink_large_blocks()
+lend_memory_to_numpy()
 read_arrow_columns()
 read_a_mapped_store()
 share_the_helper_threads()

@@ -28,6 +28,7 @@ class TokenMap:
 def concatenated(rows: list[Any]) -> NDArray[np.uint32] | None:
     """The ids of all `rows`, one after another. None unless each is a list of plain ids."""
 
+def empty_bytes(size: int) -> NDArray[np.uint8]: ...
 def forward(
     weight: NDArray[Any],
     input: NDArray[np.int64] | Bags,

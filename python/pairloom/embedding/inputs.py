@@ -5,6 +5,7 @@ Ids are always copied, since the caller may reuse its array before `backward`.
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias
@@ -18,6 +19,9 @@ from pairloom.batch import Batch, Padded
 Floats: TypeAlias = npt.NDArray[np.floating[Any]]
 Ids: TypeAlias = npt.NDArray[np.int64]
 Rows: TypeAlias = Batch | Padded | Iterable[npt.ArrayLike]
+
+# Below this size, malloc gives a loop the same memory each time by itself.
+_FRESH_BYTES = 32 << 20
 
 
 @dataclass(frozen=True)
@@ -60,10 +64,17 @@ def run(
     weight: Floats, inputs: Lookup | Bags, threads: int | None, padding_idx: int | None = None
 ) -> Floats:
     """The vectors of `inputs`, in a new array."""
-    vectors = np.empty((*inputs.shape, weight.shape[1]), weight.dtype)
+    vectors = _empty((*inputs.shape, weight.shape[1]), weight.dtype)
     threads = _core.checked_threads(threads)
     _core.embedding.forward(weight, inputs.native(), padding_idx, vectors, threads)
     return vectors
+
+
+def _empty(shape: tuple[int, ...], dtype: np.dtype[Any]) -> Floats:
+    size = math.prod(shape) * dtype.itemsize
+    if size < _FRESH_BYTES:
+        return np.empty(shape, dtype)
+    return _core.embedding.empty_bytes(size).view(dtype).reshape(shape)
 
 
 def as_weight(array: npt.ArrayLike) -> Floats:

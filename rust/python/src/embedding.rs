@@ -12,6 +12,7 @@ use pyo3::prelude::*;
 use pyo3::types::PyList;
 
 use crate::calls::{detached, exception};
+use crate::ffi::empty::empty_bytes;
 use crate::ffi::ints::read_ids;
 use crate::model::Model;
 use crate::tokenizer::Tokenizer;
@@ -21,6 +22,7 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<Bags>()?;
     module.add_class::<TokenMap>()?;
     module.add_function(wrap_pyfunction!(concatenated, module)?)?;
+    module.add_function(wrap_pyfunction!(empty_bytes, module)?)?;
     module.add_function(wrap_pyfunction!(forward, module)?)?;
     module.add_function(wrap_pyfunction!(backward, module)?)
 }

@@ -31,7 +31,7 @@ fn mapped_size(size: usize, align: usize) -> Option<usize> {
 /// The mapping that was freed last, with its size written into its first word. A loop over batches
 /// gets its output's memory back this way, and need not fault it in again.
 static SPARE: AtomicPtr<usize> = AtomicPtr::new(null_mut());
-const LARGEST_SPARE: usize = 64 << 20;
+const LARGEST_SPARE: usize = 128 << 20;
 
 /// A mapping of `size` bytes, or null, and how many bytes at its start may hold old data.
 fn map(size: usize) -> (*mut u8, usize) {

@@ -4,6 +4,7 @@
 mod allocator;
 pub mod arrow;
 pub mod decode_rows;
+pub mod empty;
 pub mod ints;
 pub mod lists;
 pub mod many_lists;
